@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/** @file
+ * Flow definitions, and the geometry that follows from them. The conventions are in grainway.h. */
+#ifndef GRAINWAY_FORMAT_H
+#define GRAINWAY_FORMAT_H
+
+#include <grainway/core.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define GW_ID_SIZE 37 /**< A UUID as text, with its terminator. */
+#define GW_MAX_PLANES 4
+
+typedef enum gw_kind {
+    GW_KIND_VIDEO = 1,
+    GW_KIND_AUDIO = 2, /**< Written and read as windows of samples; the others as grains. */
+    GW_KIND_DATA = 3
+} gw_kind;
+
+/** In an interlaced flow a grain is one field, and first fields have even indices. */
+typedef enum gw_interlace {
+    GW_PROGRESSIVE = 0,
+    GW_INTERLACED_TFF = 1, /**< Top field first. */
+    GW_INTERLACED_BFF = 2  /**< Bottom field first. */
+} gw_interlace;
+
+/** The first s of a grain's n slices cover the first ceil(s * lines / n) lines of each plane. */
+typedef struct gw_plane {
+    uint64_t offset; /**< From the start of the grain. */
+    uint64_t bytes;  /**< stride * lines. */
+    uint32_t stride; /**< Bytes from one line to the next. */
+    uint32_t lines;
+} gw_plane;
+
+#define GW_FORMAT_VARIABLE 0x1U /**< Grains vary in size, up to `grain_bytes`. */
+
+/** What a flow carries. Fields that do not apply to its kind are zero. */
+typedef struct gw_format {
+    char media_type[64];  /**< In lower case. */
+    char layout[32];      /**< The bytes' arrangement: "v210", "yuv422p10le", "float32"... */
+    uint32_t kind;        /**< A gw_kind. */
+    uint32_t flags;       /**< GW_FORMAT_*. */
+    gw_rate rate;         /**< Of indices, in lowest terms: frames, fields or samples. */
+    uint32_t width;       /**< In pixels. */
+    uint32_t height;      /**< Of the frame, also if a grain is a field. */
+    uint32_t interlace;   /**< A gw_interlace. */
+    uint32_t slices;      /**< In a whole grain: its lines; 1 if grains vary in size. */
+    uint64_t grain_bytes; /**< For audio, of one sample of every channel. */
+    uint32_t channels;
+    uint32_t sample_bytes;
+    uint32_t bit_depth;   /**< Of a video component or an audio sample. */
+    uint32_t plane_count; /**< At least 1, except for audio. */
+    gw_plane planes[GW_MAX_PLANES];
+    uint64_t reserved[8];
+} gw_format;
+
+typedef struct gw_definition_config {
+    uint32_t struct_size;
+    uint32_t interlace; /**< A gw_interlace. */
+    /** Required. A layout ("v210", "nv12", "yuv420p", "smpte291", "float32"...) or a media type;
+     * doc/definitions.md has the list. */
+    const char *format;
+    const char *id;           /**< A UUID; a random one by default. */
+    const char *label;        /**< UTF-8; by default made from the format. */
+    const char *group;        /**< The group in the NMOS group hint; by default the id. */
+    gw_rate rate;             /**< Required. Frames or samples a second; denominator 0 means 1. */
+    uint32_t width;           /**< Required for video. */
+    uint32_t height;          /**< Required for video: of the frame. */
+    uint64_t max_grain_bytes; /**< Required for a media type whose grains vary in size. */
+    uint32_t channels;        /**< For audio; 2 by default. */
+    uint32_t reserved;
+} gw_definition_config;
+
+/** Make an NMOS IS-04 flow definition, which MXL accepts too if it knows the media type.
+ * @param[out] json The caller's to free with gw_free().
+ * @return GW_OK, or GW_ERR_DEFINITION if @p config describes no usable flow. */
+GW_API int gw_definition_make(const gw_definition_config *config, char **json);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

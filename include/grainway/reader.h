@@ -1,0 +1,202 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/** @file
+ * Reading a flow. The conventions are in grainway.h. */
+#ifndef GRAINWAY_READER_H
+#define GRAINWAY_READER_H
+
+#include <grainway/domain.h>
+#include <grainway/grain.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** Reads one flow id, from each of its writers in turn.
+ *
+ * Besides its own results, any call that takes a timeout may return:
+ * - GW_ERR_TIMEOUT or GW_ERR_INTERRUPTED. The timeout bounds waiting; a copy of slices that are
+ *   committed, or attaching to a new writer, is finished regardless.
+ * - GW_ERR_ENDED or GW_ERR_WRITER_DIED, once, when the writer is gone and what is asked for will
+ *   not come. Later calls wait for the next writer and go on from its first grain. Grains that
+ *   are held stay valid.
+ * - GW_ERR_FORMAT_CHANGED, or a failure of gw_reader_open(), for the flow of a new writer.
+ */
+typedef struct gw_reader gw_reader;
+
+#define GW_READER_SPIN 0x1U      /**< Wait by spinning: the least latency, for a whole core. */
+#define GW_READER_ZERO_COPY 0x2U /**< Fail with GW_ERR_NEEDS_COPY rather than copy. */
+#define GW_READER_AWAIT 0x4U     /**< Open even if the flow is not there yet. */
+#define GW_READER_PASSIVE 0x8U   /**< Neither hold back a lossless writer nor count as its reader. \
+                                  */
+#define GW_READER_SILENT_GAPS 0x10U /**< See gw_reader_acquire_samples(). */
+
+/** Where gw_reader_next() starts. A flow that appears after the reader opened is read from its
+ * first grain while the ring still has that, unless an index is given. */
+typedef enum gw_start {
+    GW_START_DEFAULT = 0, /**< The oldest in a lossless flow, else the latest. */
+    GW_START_LATEST = 1,  /**< The newest whole grain, or the last 10 ms of audio. */
+    GW_START_OLDEST = 2,  /**< The oldest that is intact. */
+    GW_START_INDEX = 3
+} gw_start;
+
+typedef struct gw_reader_config {
+    uint32_t struct_size;
+    uint32_t flags;  /**< GW_READER_*. */
+    uint32_t memory; /**< The gw_memory to deliver in. The first flow settles the default. */
+    /** GW_GPU(n). By default the current context's if `memory` is given, else the flow's, else the
+     * first. */
+    uint32_t gpu;
+    /** Grains or windows held at once, up to 256; 4 by default. A route that copies allocates
+     * this many. */
+    uint32_t max_held;
+    /** Deliver a grain once it has this many slices (gw_reader_extend() waits for more), and let
+     * gw_reader_next_samples() return with this many samples. By default, only when whole. */
+    uint32_t min_slices;
+    uint32_t start; /**< A gw_start. */
+    uint32_t reserved;
+    uint64_t start_index; /**< For GW_START_INDEX. */
+} gw_reader_config;
+
+/** Needs read access only. Ended and dead flows open too, except in device memory.
+ * @param flow A UUID in any letter case, or `mxl:///path/to/domain?id=UUID`.
+ * @param config NULL for the defaults.
+ * @return GW_OK, GW_ERR_NOT_FOUND, GW_ERR_DAMAGED, GW_ERR_NO_GPU, GW_ERR_NEEDS_COPY... */
+GW_API int gw_reader_open(const gw_domain *domain, const char *flow, const gw_reader_config *config,
+                          gw_reader **reader);
+
+/** Wait for releases that are ordered after a stream, and give up all grains. NULL is allowed. */
+GW_API void gw_reader_close(gw_reader *reader);
+
+/** Wait until the reader has a flow: its first, or the next after GW_ERR_ENDED or
+ * GW_ERR_WRITER_DIED. Reading does this by itself. But once any call, this one too, has returned
+ * GW_ERR_FORMAT_CHANGED, reading keeps returning that until this call accepts the new format. */
+GW_API int gw_reader_attach(gw_reader *reader, int64_t timeout_ns);
+
+/** Describe the flow that is being read. @return GW_OK, or GW_ERR_NOT_FOUND if none is yet. */
+GW_API int gw_reader_info(gw_reader *reader, gw_flow_info *info);
+
+typedef enum gw_route {
+    GW_ROUTE_MAPPED = 1,   /**< The writer's host or pinned memory itself. */
+    GW_ROUTE_CUDA_IPC = 2, /**< The writer's GPU memory itself. */
+    GW_ROUTE_UPLOAD = 3,
+    GW_ROUTE_DOWNLOAD = 4,
+    GW_ROUTE_PEER = 5 /**< From one GPU to another. */
+} gw_route;
+
+typedef struct gw_route_info {
+    uint32_t struct_size;
+    uint32_t route;  /**< A gw_route. */
+    uint32_t copies; /**< Of each byte, on the way to the reader. */
+    uint32_t memory; /**< The gw_memory that grains are delivered in. */
+    int32_t device;  /**< The CUDA ordinal that the reader works on, or -1. */
+    uint32_t reserved;
+    char name[32];    /**< "mapped", "cuda-ipc", "upload", "download" or "peer". */
+    char reason[256]; /**< Why no better route was taken; empty if there is no copy. */
+} gw_route_info;
+
+/** The route in use. @return GW_OK, or GW_ERR_NOT_FOUND if the reader has no flow yet. */
+GW_API int gw_reader_route(gw_reader *reader, gw_route_info *route);
+
+/** In grains, or for audio in samples, since the reader was opened. */
+typedef struct gw_reader_stats {
+    uint32_t struct_size;
+    uint32_t restarts;    /**< Writers after the first. */
+    uint64_t delivered;   /**< Handed out; `overwritten` of them turned out bad. */
+    uint64_t lost;        /**< Passed over by a next: gone from the ring, or never written. */
+    uint64_t overwritten; /**< Changed while held. */
+    uint64_t invalid;     /**< Given up, or left unfinished, by the writer. */
+} gw_reader_stats;
+
+GW_API int gw_reader_get_stats(gw_reader *reader, gw_reader_stats *stats);
+
+/** Borrow grain @p index until it is released; gw_reader_next() goes on after it. Where the route
+ * does not copy, a grain that is ready costs no system call and no allocation.
+ * @return GW_OK, GW_ERR_TOO_LATE, GW_ERR_MISSING, GW_ERR_INVALID_GRAIN or GW_ERR_HOLD_LIMIT. */
+GW_API int gw_reader_acquire(gw_reader *reader, uint64_t index, int64_t timeout_ns,
+                             gw_grain *grain);
+
+/** Borrow the next good grain; `grain->lost` says how many were passed over. A reader that a
+ * running writer has lapped goes on from the newest grain. */
+GW_API int gw_reader_next(gw_reader *reader, int64_t timeout_ns, gw_grain *grain);
+
+/** As gw_reader_next(), but first skip to the newest grain. What is skipped is no loss. */
+GW_API int gw_reader_latest(gw_reader *reader, int64_t timeout_ns, gw_grain *grain);
+
+/** Move the position of gw_reader_next() and gw_reader_next_samples().
+ * @param start A gw_start. @param index For GW_START_INDEX. */
+GW_API int gw_reader_seek(gw_reader *reader, uint32_t start, uint64_t index);
+
+/** Wait until a held grain has at least @p slices, and update it. It stays held on failure.
+ * @return GW_OK, GW_ERR_OVERWRITTEN, or GW_ERR_INVALID_GRAIN if it will never have them. */
+GW_API int gw_reader_extend(gw_reader *reader, gw_grain *grain, uint32_t slices,
+                            int64_t timeout_ns);
+
+/** Copy the valid slices of a held grain to their places in @p buffer, which may be pageable,
+ * pinned, managed or device memory. The copy is complete on return, and the grain still held.
+ * @return GW_OK, GW_ERR_SIZE if @p bytes is less than the grain's size, or what
+ *         gw_reader_release() would. */
+GW_API int gw_reader_get(gw_reader *reader, const gw_grain *grain, void *buffer, size_t bytes);
+
+/** Give a grain back, and learn whether what was read from it was right.
+ * @return GW_OK; or GW_ERR_OVERWRITTEN or GW_ERR_INVALID_GRAIN, and it is released all the same. */
+GW_API int gw_reader_release(gw_reader *reader, gw_grain *grain);
+
+/** Release once the work now queued on @p stream is done, without waiting for it. Until then the
+ * grain counts towards `max_held`, and a call that needs its place waits.
+ * @param[out] ticket For gw_reader_verdict(). May be NULL: the counters are kept anyway. */
+GW_API int gw_reader_release_after(gw_reader *reader, gw_grain *grain, void *stream,
+                                   uint64_t *ticket);
+
+/** The result of one of the last 1,024 releases that were ordered after a stream.
+ * @return What gw_reader_release() would have, GW_ERR_GPU if the stream failed, or
+ *         GW_ERR_TIMEOUT. */
+GW_API int gw_reader_verdict(gw_reader *reader, uint64_t ticket, int64_t timeout_ns);
+
+/** Borrow exactly this audio window, of up to half the ring.
+ * @return GW_OK, GW_ERR_TOO_LATE, GW_ERR_SIZE, or GW_ERR_MISSING if it covers a gap. With
+ *         GW_READER_SILENT_GAPS such a window is delivered, and `window->missing` says so. */
+GW_API int gw_reader_acquire_samples(gw_reader *reader, uint64_t first, uint64_t count,
+                                     int64_t timeout_ns, gw_window *window);
+
+/** Borrow the next @p count samples; fewer if a gap or the writer's end comes first. Gaps are
+ * passed over, and `window->lost` says by how much. */
+GW_API int gw_reader_next_samples(gw_reader *reader, uint64_t count, int64_t timeout_ns,
+                                  gw_window *window);
+
+/** The first gap that ends after sample @p from, among the flow's last 64.
+ * @param[out] first, count The samples that were never written; @p count is 0 if there is none. */
+GW_API int gw_reader_find_gap(gw_reader *reader, uint64_t from, uint64_t *first, uint64_t *count);
+
+/** As gw_reader_get(), into `window->count` samples of each channel in turn. */
+GW_API int gw_reader_get_samples(gw_reader *reader, const gw_window *window, void *buffer,
+                                 size_t bytes);
+
+GW_API int gw_reader_release_samples(gw_reader *reader, gw_window *window);
+
+GW_API int gw_reader_release_samples_after(gw_reader *reader, gw_window *window, void *stream,
+                                           uint64_t *ticket);
+
+/** A descriptor for poll() or epoll that becomes readable when there may be news. Then read with
+ * timeout 0 until GW_ERR_TIMEOUT, which clears it. The first call starts a thread.
+ * @param[out] fd The reader's: do not read or close it. */
+GW_API int gw_reader_fd(gw_reader *reader, int *fd);
+
+/** Make the wait that is in progress, or else the next call that finds nothing ready, return
+ * GW_ERR_INTERRUPTED. Safe from any thread, and from a signal handler, until the reader is closed.
+ */
+GW_API void gw_reader_interrupt(gw_reader *reader);
+
+/** Wait until a group of flows, of any rates, all have what belongs to a stretch of time: from
+ * gw_index_at() @p start_ns up to but not including that of @p end_ns, and at least one index.
+ * Nothing is borrowed: acquire afterwards, which also reports gaps within the stretch.
+ * @param[out] culprit On failure, the position in @p readers of the one that failed or is late.
+ *                     May be NULL.
+ * @return GW_OK, or what acquiring the stretch's last grain or sample from that reader would. */
+GW_API int gw_group_wait(gw_reader *const *readers, size_t count, uint64_t start_ns,
+                         uint64_t end_ns, int64_t timeout_ns, size_t *culprit);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

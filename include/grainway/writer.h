@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/** @file
+ * Writing a flow. The conventions are in grainway.h. */
+#ifndef GRAINWAY_WRITER_H
+#define GRAINWAY_WRITER_H
+
+#include <grainway/domain.h>
+#include <grainway/grain.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** The one owner of a flow. */
+typedef struct gw_writer gw_writer;
+
+/** Overwrite nothing until `readers` have attached, and then nothing that one still needs. */
+#define GW_WRITER_LOSSLESS 0x1U
+/** Leave the flow readable after gw_writer_close(). Not for device memory. */
+#define GW_WRITER_KEEP 0x2U
+
+typedef struct gw_writer_config {
+    uint32_t struct_size;
+    uint32_t flags;            /**< GW_WRITER_*. */
+    const char *definition;    /**< Required: NMOS IS-04 JSON, as from gw_definition_make(). */
+    uint64_t definition_bytes; /**< By default, up to its terminator. */
+    uint32_t memory;           /**< A gw_memory. */
+    uint32_t gpu;              /**< GW_GPU(n); by default the current context's, else the first. */
+    uint32_t ring; /**< Grains or samples, at least 2; by default from the domain's history. */
+    uint32_t mode; /**< Of the flow's files, such as 0640; by default 0664 less the umask. */
+    uint64_t max_grain_bytes; /**< For grains of varying size, if the definition gives none. */
+    uint32_t channels;        /**< For audio, if the definition has no `channel_count`. */
+    uint32_t readers;         /**< Lossless: how many to wait for, up to 64; 1 by default. */
+    int64_t timeout_ns;       /**< Lossless: the longest wait in a begin; 30 s by default. */
+} gw_writer_config;
+
+/** Check the definition in @p config and describe its flow, creating nothing. Of @p info only
+ * `id`, `label` and `format` say anything.
+ * @return GW_OK, or GW_ERR_DEFINITION naming the field, or the line and column. */
+GW_API int gw_definition_check(const gw_writer_config *config, gw_flow_info *info);
+
+/** Create a flow, with all its memory reserved and touched. It appears whole or not at all, and
+ * replaces a flow of that id that has no writer.
+ * @return GW_OK, GW_ERR_DEFINITION, GW_ERR_OWNED, GW_ERR_NO_SPACE, GW_ERR_NO_GPU... */
+GW_API int gw_writer_open(const gw_domain *domain, const gw_writer_config *config,
+                          gw_writer **writer);
+
+/** Wait for commits that are ordered after a stream, tell readers that the flow has ended, and
+ * remove it unless it is to be kept. NULL is allowed. */
+GW_API void gw_writer_close(gw_writer *writer);
+
+GW_API int gw_writer_info(gw_writer *writer, gw_flow_info *info);
+
+/** Open grain @p index for writing. Indices must rise, and may skip. One grain is open at a time:
+ * an unfinished one becomes invalid. Waits for the GPU if the slot's last commit still does.
+ * @return GW_OK, or in a lossless flow GW_ERR_TIMEOUT, after which the call may be repeated. */
+GW_API int gw_writer_begin(gw_writer *writer, uint64_t index, gw_grain *grain);
+
+/** Publish the first @p slices of the open grain, which must not change afterwards. The count may
+ * not fall; `grain->slices` finishes the grain. Commits are published in the order of the calls. */
+GW_API int gw_writer_commit(gw_writer *writer, gw_grain *grain, uint32_t slices);
+
+/** Commit once the work now queued on @p stream is done, without waiting for it. If that work
+ * fails the grain is published as invalid, and gw_writer_drain() reports it. */
+GW_API int gw_writer_commit_after(gw_writer *writer, gw_grain *grain, uint32_t slices,
+                                  void *stream);
+
+/** Copy the slices that are not yet committed, up to @p slices, into the open grain and commit
+ * them. The copy is complete on return.
+ * @param buffer Laid out like the whole grain, in pageable, pinned, managed or device memory.
+ *               Work that fills it must have finished.
+ * @param bytes The grain's size, which this sets if grains vary in size.
+ * @return GW_OK, or GW_ERR_SIZE if @p bytes is no size for a grain of this flow. */
+GW_API int gw_writer_put(gw_writer *writer, gw_grain *grain, const void *buffer, size_t bytes,
+                         uint32_t slices);
+
+/** Publish the open grain as invalid. */
+GW_API int gw_writer_abort(gw_writer *writer, gw_grain *grain);
+
+/** Open an audio window of up to half the ring, at or after the end of the last one. Samples that
+ * are skipped, or were opened and never committed, become a gap.
+ * @return GW_OK, GW_ERR_SIZE, or GW_ERR_TIMEOUT as for gw_writer_begin(). */
+GW_API int gw_writer_begin_samples(gw_writer *writer, uint64_t first, uint64_t count,
+                                   gw_window *window);
+
+GW_API int gw_writer_commit_samples(gw_writer *writer, gw_window *window);
+
+/** As gw_writer_commit_after(); if the stream fails, the window becomes a gap. */
+GW_API int gw_writer_commit_samples_after(gw_writer *writer, gw_window *window, void *stream);
+
+/** Fill the open window and commit it, as gw_writer_put() does a grain.
+ * @param buffer `window->count` samples of the first channel, then of the second, and so on. */
+GW_API int gw_writer_put_samples(gw_writer *writer, gw_window *window, const void *buffer,
+                                 size_t bytes);
+
+/** Wait until every commit is published and, in a lossless flow, until its readers have attached
+ * and have each released everything or gone.
+ * @return GW_OK, GW_ERR_TIMEOUT, or GW_ERR_GPU if a stream failed since the last call. */
+GW_API int gw_writer_drain(gw_writer *writer, int64_t timeout_ns);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,11 @@
+public_inc = include_directories('.')
+public_headers = files(
+  'grainway/core.h',
+  'grainway/domain.h',
+  'grainway/format.h',
+  'grainway/grain.h',
+  'grainway/grainway.h',
+  'grainway/reader.h',
+  'grainway/writer.h',
+)
+install_headers(public_headers, subdir: 'grainway')

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The calling thread's error message. Each recorder returns the status that it is given, so that
+ * a failure is recorded and returned in one statement. */
+#ifndef GW_BASE_ERROR_H
+#define GW_BASE_ERROR_H
+
+#include <grainway/core.h>
+
+#define GW_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#define GW_MESSAGE_SIZE 1024
+
+/* The arguments may include gw_error_message(), to put a failure into context. */
+void gw_error_set(const char *format, ...) GW_PRINTF(1);
+#define gw_fail(status, ...) (gw_error_set(__VA_ARGS__), (status))
+
+/* Appends the system's reason. */
+void gw_error_set_errno(int error, const char *format, ...) GW_PRINTF(2);
+
+/* The status that fits the errno last given to gw_error_set_errno(). */
+int gw_error_errno_status(void);
+
+static inline int gw_error_negative(int status)
+{
+    /* Lets compilers and analysers see that a recorded failure is never GW_OK. */
+    return status < 0 ? status : GW_ERR_SYSTEM;
+}
+
+#define gw_fail_errno(error, ...) \
+    (gw_error_set_errno(error, __VA_ARGS__), gw_error_negative(gw_error_errno_status()))
+
+/* For expected outcomes, such as a timeout: the message is the status's own, and costs nothing. */
+void gw_error_set_static(const char *message);
+
+static inline int gw_outcome(int status)
+{
+    gw_error_set_static(gw_status_string(status));
+    return status;
+}
+
+#define gw_fail_null(name) gw_fail(GW_ERR_ARGUMENT, "%s: %s is NULL", __func__, name)
+#define gw_fail_memory() gw_outcome(GW_ERR_NO_MEMORY)
+
+/* Replace control characters and broken UTF-8, so that foreign text stays text on a terminal. */
+void gw_text_clean(char *text);
+
+#endif

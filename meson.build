@@ -1,0 +1,57 @@
+project('grainway', 'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=c17', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', cc.get_supported_arguments(
+  '-Wconversion', '-Wformat=2', '-Wmissing-prototypes', '-Wshadow', '-Wstrict-prototypes',
+  '-Wundef', '-Wvla', '-Wwrite-strings',
+), language: 'c')
+
+jansson_dep = dependency('jansson', version: '>= 2.11')
+uuid_dep = dependency('uuid')
+threads_dep = dependency('threads')
+dl_dep = dependency('dl')
+
+# The toolkit gives headers and compiles kernels. The library loads the driver at run time.
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+have_cuda = nvcc.found()
+if have_cuda
+  fs = import('fs')
+  cuda_root = fs.parent(fs.parent(nvcc.full_path()))
+  cuda_args = cuda_root == '/usr' ? [] : ['-isystem', cuda_root / 'include']
+  cuda_version = cc.get_define('CUDA_VERSION', prefix: cc.has_header('cuda.h', args: cuda_args) ?
+                               '#include <cuda.h>' : '', args: cuda_args)
+  have_cuda = get_option('cuda').require(cuda_version != '' and cuda_version.to_int() >= 12020,
+    error_message: 'cuda.h of the CUDA Toolkit 12.2 or later is not beside nvcc').allowed()
+endif
+if have_cuda
+  cuda_headers_dep = declare_dependency(compile_args: cuda_args)
+  # kernel_ptx.process('name.cu') gives name.ptx; kernel_header.process() of that gives
+  # name.ptx.h, which defines the string name_ptx for cuModuleLoadData().
+  kernel_ptx = generator(nvcc, output: '@BASENAME@.ptx', depfile: '@BASENAME@.d',
+    arguments: ['--ptx', '--Werror=all-warnings', '-MD', '-MF', '@DEPFILE@', '@EXTRA_ARGS@',
+                '-o', '@OUTPUT@', '@INPUT@'])
+  kernel_header = generator(find_program('sh'), output: '@PLAINNAME@.h',
+    arguments: ['-c', '"$0" --const --static --padd 0 --name "$1" "$2" > "$3"',
+                cuda_root / 'bin/bin2c', '@BASENAME@_ptx', '@INPUT@', '@OUTPUT@'])
+endif
+
+subdir('include')
+subdir('transports')
+subdir('lib')
+if get_option('examples')
+  subdir('examples')
+endif
+if get_option('bench')
+  subdir('bench')
+endif
+check_dep = dependency('check', required: get_option('tests'), static: true)
+if check_dep.found()
+  subdir('tests')
+endif
+
+summary({'CUDA': have_cuda, 'tests': check_dep.found()}, bool_yn: true)
