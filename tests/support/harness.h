@@ -1,0 +1,232 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/** @file
+ * What every Check suite shares.
+ *
+ * A suite is an entry in tests/AREA/meson.build, and becomes the program BUILD/tests/NAME:
+ *
+ *     suites += {
+ *       'name': 'host-ring',           # AREA-WHAT
+ *       'sources': files('ring.c'),    # the keys below are optional
+ *       'dependencies': [jansson_dep],
+ *       'depends': [a_program],        # targets that it needs when it runs
+ *       'env': ['NAME=value'],         # compiled in, so that it also holds without meson
+ *       'c_args': [], 'include_directories': [],
+ *       'library': a_dependency,       # in place of grainway_dep
+ *     }
+ *
+ * Its sources include "support/harness.h" and define tests. There is no main() or list to keep:
+ *
+ *     TEST(opening_an_absent_flow_fails)
+ *     {
+ *         gw_reader *reader = NULL;
+ *         assert_status(gw_reader_open(test_domain(), id, NULL, &reader), GW_ERR_NOT_FOUND);
+ *         assert_contains(gw_error_message(), id);
+ *     }
+ *
+ * `BUILD/tests/NAME [WORD...]` runs the tests whose names contain any WORD, and ends with the line
+ * `NAME: N passed, N failed, N skipped`. Each test has its own process and scratch directories.
+ * However it ends, its children are killed and reaped, and the directories removed.
+ *
+ * Strings and buffers from the harness last until the test ends: do not free them. A harness call
+ * that cannot do its job fails the test. Check's ck_assert*() make a system call even when they
+ * pass; the assertions here do not, so they suit long loops and threads.
+ */
+#ifndef TESTS_SUPPORT_HARNESS_H
+#define TESTS_SUPPORT_HARNESS_H
+
+#include <check.h>
+#include <grainway/grainway.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/types.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define PRINTF_LIKE __attribute__((format(printf, 1, 2)))
+
+#define MILLISECONDS INT64_C(1000000)
+#define SECONDS INT64_C(1000000000)
+#define PATIENCE (20 * SECONDS) /**< The limit on waiting for something that must happen. */
+
+/* Defining tests */
+
+struct test {
+    const TTest *check;
+    int cases;   /**< Run once for each `_i` below this; once by default. */
+    int seconds; /**< The time limit of each case; 60 by default, and negative for none. */
+    struct test *next;
+};
+
+void test_register(struct test *test);
+
+/** A test with options: `TEST_WITH(name, .cases = 3, .seconds = 300)`. */
+#define TEST_WITH(name, ...)                                            \
+    static void name(int _i);                                           \
+    __attribute__((constructor)) static void register_##name(void)      \
+    {                                                                   \
+        static const TTest check = { #name, name, __FILE__, __LINE__ }; \
+        static struct test test = { .check = &check, __VA_ARGS__ };     \
+        test_register(&test);                                           \
+    }                                                                   \
+    static void name(int _i __attribute__((unused)))
+
+#define TEST(name) TEST_WITH(name, .cases = 1)
+
+/** A test that runs, and is counted, once for each `array[_i]`. */
+#define TEST_EACH(name, array) TEST_WITH(name, .cases = (int)COUNT_OF(array))
+
+/** A suite may define any of these. suite_prepare() runs once, before the first test is forked; it
+ * may set the environment or execute @p argv again, and must not assert. The other two run in each
+ * test's process: before the test, and after it if it has passed. */
+void suite_prepare(char **argv);
+void suite_setup(void);
+void suite_teardown(void);
+
+/** End the test as skipped, and say why. In a child, it ends the child with status 0. */
+PRINTF_LIKE _Noreturn void skip(const char *format, ...);
+
+/** Print a line under the test's result, such as what a stress test counted. */
+PRINTF_LIKE void note(const char *format, ...);
+
+/* Assertions */
+
+#define assert_that(condition, ...) ((condition) ? (void)0 : ck_abort_msg(__VA_ARGS__))
+
+/** On failure these print both statuses and gw_error_message(). */
+#define assert_status(call, expected) assert_status_at(__FILE__, __LINE__, #call, call, expected)
+#define assert_ok(call) assert_status_at(__FILE__, __LINE__, #call, call, GW_OK)
+#define assert_status_at(file, line, call, actual, expected)   \
+    do {                                                       \
+        int actual_ = (actual), expected_ = (expected);        \
+        if (actual_ != expected_)                              \
+            fail_status(file, line, call, actual_, expected_); \
+    } while (0)
+_Noreturn void fail_status(const char *file, int line, const char *call, int actual, int expected);
+
+#define assert_contains(whole, part) assert_contains_at(__FILE__, __LINE__, whole, part)
+void assert_contains_at(const char *file, int line, const char *whole, const char *part);
+
+/* Places */
+
+/** The test's domain, on tmpfs: an empty directory, which $GRAINWAY_DOMAIN names too. */
+const char *domain_path(void);
+
+/** That domain, opened on first use and closed by the harness. */
+gw_domain *test_domain(void);
+
+/** A path in the test's other directory, under $TMPDIR, for files that are no flows. */
+const char *scratch_path(const char *name);
+
+/** A path relative to the directory of this program, which is BUILD/tests. */
+const char *program_path(const char *relative);
+
+/* Files */
+
+/** The content, followed by a zero byte. @param[out] bytes May be NULL. */
+char *file_read(const char *path, size_t *bytes);
+void file_write(const char *path, const void *data, size_t bytes);
+bool file_exists(const char *path);
+
+/** The number of names in a directory, hidden ones too. */
+size_t directory_entries(const char *path);
+
+/** Remove a file or a whole tree. @return Whether it is gone. */
+bool tree_remove(const char *path);
+
+/* Processes */
+
+/** Fork, and run @p body in the child, which exits with 0 on return. The child may assert;
+ * child_join() then fails the test with the child's message. */
+pid_t child_start(void (*body)(void *), void *argument);
+
+/** Wait for a child. @return Its exit status, or 128 plus the signal that ended it. */
+int child_wait(pid_t child);
+
+/** Wait for a child, which must exit with 0. */
+void child_join(pid_t child);
+
+/** SIGKILL a child and wait for it. It must not have failed before. */
+void child_kill(pid_t child);
+
+/** SIGSTOP a child and wait until it has stopped; SIGCONT it. */
+void child_freeze(pid_t child);
+void child_resume(pid_t child);
+
+/** Zeroed memory that children started afterwards share. */
+void *shared_memory(size_t bytes);
+
+/** `ARGV("ls", "-l")`; the first word is looked up in $PATH unless it has a slash. */
+#define ARGV(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+struct program {
+    const char *const *argv;
+    int input_fd;  /**< Its standard input; /dev/null if 0. */
+    int output_fd; /**< Its standard output; captured if 0. */
+
+    pid_t pid;        /**< Set by program_start(); the rest by program_finish(). */
+    int status;       /**< As from child_wait(); 127 if it could not be executed. */
+    const char *out;  /**< What it wrote, followed by a zero byte. */
+    size_t out_bytes; /**< Without that byte. */
+    const char *err;
+    const char *out_path, *err_path; /**< Where both can be read while it runs. */
+};
+
+void program_start(struct program *program);
+void program_finish(struct program *program);
+
+/** Start a program with no input, and finish it. */
+struct program program_run(const char *const *argv);
+
+/** Skip the test unless @p name is in $PATH. */
+void require_program(const char *name);
+
+/* Payloads */
+
+/** Bytes 8 * word to 8 * word + 7 of grain @p index, little-endian. No two indices share a word at
+ * the same place, so any mixture of two grains shows. */
+static inline uint64_t pattern_word(uint64_t index, uint64_t word)
+{
+    return (index + 1) * UINT64_C(0x9e3779b97f4a7c15) + word * UINT64_C(0xd1342543de82ef95);
+}
+
+void pattern_fill(void *payload, size_t bytes, uint64_t index);
+bool pattern_matches(const void *payload, size_t bytes, uint64_t index);
+
+/** The same for bytes @p from up to @p to; @p payload is still the start of the grain. */
+void pattern_fill_range(void *payload, size_t from, size_t to, uint64_t index);
+bool pattern_matches_range(const void *payload, size_t from, size_t to, uint64_t index);
+
+/** The value of a sample: exact as a float, and never silence. */
+float pattern_sample(uint64_t index, uint32_t channel);
+
+/** For windows in host or pinned memory. */
+void pattern_fill_window(const gw_window *window);
+bool pattern_matches_window(const gw_window *window);
+
+/** The address of the sample that is @p offset after the window's first. */
+float *window_sample(const gw_window *window, uint64_t offset, uint32_t channel);
+
+/* Chance. The seed is $GW_TEST_SEED, or a fixed one; a test that draws a number prints it. */
+
+uint64_t random_next(void);
+uint64_t random_below(uint64_t limit);
+
+/* Odds and ends */
+
+/** A formatted string. */
+PRINTF_LIKE char *text(const char *format, ...);
+
+/** Zeroed memory. */
+void *test_alloc(size_t bytes);
+
+/** The number in environment variable @p name, or @p fallback if that is unset or empty. */
+uint64_t env_number(const char *name, uint64_t fallback);
+
+int64_t monotonic_ns(void);
+void sleep_ns(int64_t duration_ns);
+
+/** Poll until @p condition holds, and fail if PATIENCE runs out first. */
+#define wait_until(condition)                                                              \
+    for (int64_t limit_ = monotonic_ns() + PATIENCE; !(condition); sleep_ns(MILLISECONDS)) \
+    assert_that(monotonic_ns() < limit_, "timed out waiting until %s", #condition)
+
+#endif

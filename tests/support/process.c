@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Child processes and programs. */
+#include "harness.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define SIGNAL_STATUS 128
+#define NOT_EXECUTED 127
+
+pid_t child_start(void (*body)(void *), void *argument)
+{
+    fflush(NULL);
+    pid_t child = fork();
+    assert_that(child >= 0, "fork: %s", strerror(errno));
+    if (child == 0) {
+        body(argument);
+        _exit(0);
+    }
+    return child;
+}
+
+static int wait_for(pid_t child, int options)
+{
+    int status = 0;
+    while (waitpid(child, &status, options) < 0)
+        assert_that(errno == EINTR, "waiting for child %d: %s", child, strerror(errno));
+    return status;
+}
+
+int child_wait(pid_t child)
+{
+    int status = wait_for(child, 0);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : SIGNAL_STATUS + WTERMSIG(status);
+}
+
+void child_join(pid_t child)
+{
+    int status = child_wait(child);
+    assert_that(status == 0, "a child ended with status %d", status);
+}
+
+void child_kill(pid_t child)
+{
+    kill(child, SIGKILL);
+    int status = child_wait(child);
+    assert_that(status == 0 || status == SIGNAL_STATUS + SIGKILL,
+                "a child ended with status %d before it was killed", status);
+}
+
+void child_freeze(pid_t child)
+{
+    kill(child, SIGSTOP);
+    int status = wait_for(child, WUNTRACED);
+    assert_that(WIFSTOPPED(status), "a child ended before it was frozen");
+}
+
+void child_resume(pid_t child)
+{
+    kill(child, SIGCONT);
+}
+
+void *shared_memory(size_t bytes)
+{
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    assert_that(memory != MAP_FAILED, "mapping %zu bytes: %s", bytes, strerror(errno));
+    return memory;
+}
+
+static void redirect(int target, int fd, const char *path, int flags)
+{
+    if (dup2(fd > 0 ? fd : open(path, flags | O_CLOEXEC), target) < 0)
+        _exit(NOT_EXECUTED);
+}
+
+static void execute(void *argument)
+{
+    const struct program *program = argument;
+    redirect(STDIN_FILENO, program->input_fd, "/dev/null", O_RDONLY);
+    redirect(STDOUT_FILENO, program->output_fd, program->out_path, O_WRONLY);
+    redirect(STDERR_FILENO, 0, program->err_path, O_WRONLY);
+    execvp(program->argv[0], (char *const *)program->argv);
+    fprintf(stderr, "executing %s: %s\n", program->argv[0], strerror(errno));
+    _exit(NOT_EXECUTED);
+}
+
+static const char *make_capture_file(void)
+{
+    char *path = text("%s", scratch_path(".output-XXXXXX"));
+    int fd = mkstemp(path);
+    assert_that(fd >= 0, "creating %s: %s", path, strerror(errno));
+    close(fd);
+    return path;
+}
+
+void program_start(struct program *program)
+{
+    program->out_path = make_capture_file();
+    program->err_path = make_capture_file();
+    program->pid = child_start(execute, program);
+}
+
+void program_finish(struct program *program)
+{
+    program->status = child_wait(program->pid);
+    program->out = file_read(program->out_path, &program->out_bytes);
+    program->err = file_read(program->err_path, NULL);
+}
+
+struct program program_run(const char *const *argv)
+{
+    struct program program = { .argv = argv };
+    program_start(&program);
+    program_finish(&program);
+    return program;
+}
+
+void require_program(const char *name)
+{
+    if (program_run(ARGV("sh", "-c", "command -v \"$0\"", name)).status != 0)
+        skip("%s is not installed", name);
+}

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The directories that each test gets to itself. */
+#include "harness.h"
+#include "runner.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static char domain_directory[PATH_MAX];
+static char scratch_directory[PATH_MAX];
+static gw_domain *domain;
+
+static bool make_directory(char *path, const char *variable, const char *fallback)
+{
+    const char *parent = getenv(variable);
+    snprintf(path, PATH_MAX, "%s/grainway-test-XXXXXX", parent && *parent ? parent : fallback);
+    /* Some tests read as another user. */
+    if (mkdtemp(path) && chmod(path, 0755) == 0)
+        return true;
+    fprintf(stderr, "creating %s: %s\n", path, strerror(errno));
+    return false;
+}
+
+bool scratch_create(void)
+{
+    if (!make_directory(domain_directory, "GW_TEST_TMPFS", "/dev/shm"))
+        return false;
+    if (!make_directory(scratch_directory, "TMPDIR", "/tmp")) {
+        rmdir(domain_directory);
+        return false;
+    }
+    return setenv("GRAINWAY_DOMAIN", domain_directory, 1) == 0;
+}
+
+bool scratch_remove(void)
+{
+    bool domain_gone = tree_remove(domain_directory);
+    if (tree_remove(scratch_directory) && domain_gone)
+        return true;
+    printf("FAIL removing %s\n", domain_gone ? scratch_directory : domain_directory);
+    return false;
+}
+
+void scratch_close_domain(void)
+{
+    gw_domain_close(domain);
+    domain = NULL;
+}
+
+const char *domain_path(void)
+{
+    return domain_directory;
+}
+
+gw_domain *test_domain(void)
+{
+    gw_domain_config config = { .struct_size = sizeof config, .path = domain_directory };
+    if (!domain)
+        assert_ok(gw_domain_open(&config, &domain));
+    return domain;
+}
+
+const char *scratch_path(const char *name)
+{
+    return text("%s/%s", scratch_directory, name);
+}
+
+const char *program_path(const char *relative)
+{
+    char self[PATH_MAX];
+    assert_that(realpath("/proc/self/exe", self), "finding this program: %s", strerror(errno));
+    return text("%.*s/%s", (int)(strrchr(self, '/') - self), self, relative);
+}
