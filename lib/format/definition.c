@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The members that every definition has: id, label, format and rate. */
+#include "format/definition.h"
+
+#include "format/document.h"
+#include "format/geometry.h"
+#include "format/layout.h"
+#include "format/member.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Before reduction: up to here a JSON number is exact. */
+#define MAX_RATE_TERM ((UINT64_C(1) << 53) - 1)
+#define MAX_PER_SECOND 10000000U
+#define MAX_PERIOD_SECONDS 86400U
+
+static int read_id(const json_t *root, char id[GW_ID_SIZE])
+{
+    const json_t *value = gw_member(root, "id");
+    if (!json_is_string(value) ||
+        !gw_id_parse(json_string_value(value), json_string_length(value), id))
+        return gw_member_refuse(root, "id", "a UUID");
+    return GW_OK;
+}
+
+static int read_label(const json_t *root, char *label, size_t size)
+{
+    const json_t *value = gw_member(root, "label");
+    if (!value)
+        return GW_OK;
+    const char *text = json_string_value(value);
+    if (!text)
+        return gw_member_refuse(root, "label", "a string");
+    size_t length = strnlen(text, size - 1);
+    /* The text is valid UTF-8, so backing off continuation bytes ends before a character. */
+    while (((unsigned char)text[length] & 0xC0) == 0x80)
+        length--;
+    memcpy(label, text, length);
+    return GW_OK;
+}
+
+static int read_kind(const json_t *root, gw_format *format)
+{
+    char urn[32];
+    if (gw_member_word(root, "format", urn, sizeof urn)) {
+        for (format->kind = GW_KIND_VIDEO; gw_kind_name(format->kind); format->kind++) {
+            if (strcmp(urn, gw_kind_name(format->kind)) == 0)
+                return GW_OK;
+        }
+    }
+    return gw_member_refuse(root, "format", "\"" GW_FORMAT_URN "\" and video, audio or data");
+}
+
+static int read_term(const json_t *rate, const char *name, const char *key, bool stored,
+                     uint64_t *term)
+{
+    char path[32];
+    snprintf(path, sizeof path, "%s.%s", name, key);
+    return gw_member_count(rate, path, MAX_RATE_TERM, stored, term);
+}
+
+static void reduce(uint64_t *numerator, uint64_t *denominator)
+{
+    uint64_t divisor = *numerator;
+    for (uint64_t rest = *denominator; rest != 0;) {
+        uint64_t next = divisor % rest;
+        divisor = rest;
+        rest = next;
+    }
+    *numerator /= divisor;
+    *denominator /= divisor;
+}
+
+static int set_rate(const char *name, uint64_t numerator, uint64_t denominator, bool stored,
+                    gw_format *format)
+{
+    uint64_t indices = format->interlace == GW_PROGRESSIVE ? numerator : 2 * numerator;
+    uint64_t seconds = denominator;
+    reduce(&indices, &seconds);
+    if (indices > UINT32_MAX || seconds > UINT32_MAX)
+        return gw_refuse("%s is %" PRIu64 "/%" PRIu64 "; in lowest terms the limit of each is %u",
+                         name, numerator, denominator, UINT32_MAX);
+    if (!stored && (indices > seconds * MAX_PER_SECOND || seconds > indices * MAX_PERIOD_SECONDS))
+        return gw_refuse("%s is %" PRIu64 "/%" PRIu64 "; the limits are one a day and %u a second",
+                         name, numerator, denominator, MAX_PER_SECOND);
+    format->rate = (gw_rate){ (uint32_t)indices, (uint32_t)seconds };
+    return GW_OK;
+}
+
+static int read_rate(const json_t *root, bool stored, gw_format *format)
+{
+    const char *name = format->kind == GW_KIND_AUDIO ? "sample_rate" : "grain_rate";
+    const json_t *rate = gw_member(root, name);
+    if (!json_is_object(rate))
+        return gw_member_refuse(root, name, "an object with a numerator and a denominator");
+    uint64_t numerator = 1, denominator = 1;
+    int status = read_term(rate, name, "numerator", stored, &numerator);
+    if (status == GW_OK && gw_member(rate, "denominator"))
+        status = read_term(rate, name, "denominator", stored, &denominator);
+    return status < 0 ? status : set_rate(name, numerator, denominator, stored, format);
+}
+
+static int read_members(const json_t *root, const struct gw_definition_hints *hints,
+                        struct gw_definition *definition)
+{
+    int status = read_id(root, definition->id);
+    if (status == GW_OK)
+        status = read_label(root, definition->label, sizeof definition->label);
+    if (status == GW_OK)
+        status = read_kind(root, &definition->format);
+    if (status == GW_OK)
+        status = gw_geometry_read(root, hints, &definition->format);
+    if (status == GW_OK)
+        status = read_rate(root, hints->stored, &definition->format);
+    return status;
+}
+
+int gw_definition_parse(const char *text, size_t bytes, const struct gw_definition_hints *hints,
+                        struct gw_definition *out)
+{
+    json_t *root;
+    gw_document_trim(&text, &bytes);
+    int status = gw_document_load(text, bytes, hints->stored, &root);
+    if (status < 0)
+        return status;
+
+    struct gw_definition definition;
+    memset(&definition, 0, sizeof definition);
+    definition.text = text;
+    definition.text_bytes = bytes;
+    status = read_members(root, hints, &definition);
+    json_decref(root);
+    if (status == GW_OK)
+        memcpy(out, &definition, sizeof definition);
+    return status;
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* One spelling for every way of writing a UUID. */
+#include "format/definition.h"
+#include "format/member.h"
+
+#include <string.h>
+#include <uuid/uuid.h>
+
+#define URN_PREFIX "urn:uuid:"
+
+static char *without_wrapping(char *word)
+{
+    size_t length = strlen(word);
+    if (word[0] == '{' && word[length - 1] == '}') {
+        word[length - 1] = '\0';
+        return word + 1;
+    }
+    return strncmp(word, URN_PREFIX, strlen(URN_PREFIX)) == 0 ? word + strlen(URN_PREFIX) : word;
+}
+
+bool gw_id_parse(const char *text, size_t bytes, char id[GW_ID_SIZE])
+{
+    char word[256];
+    if (!gw_word(text, bytes, word, sizeof word))
+        return false;
+
+    /* MXL ignores hyphens wherever they are, so the digits are laid out afresh. */
+    char canonical[GW_ID_SIZE] = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+    char *place = canonical;
+    for (const char *next = without_wrapping(word); *next; next++) {
+        if (*next == '-')
+            continue;
+        place += *place == '-';
+        if (*place == '\0')
+            return false;
+        *place++ = *next;
+    }
+    uuid_t uuid;
+    if (uuid_parse(canonical, uuid) != 0)
+        return false;
+    uuid_unparse_lower(uuid, id);
+    return true;
+}

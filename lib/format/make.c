@@ -1,0 +1,273 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Making a definition from a format's name, a size and a rate. */
+#include "base/sized.h"
+#include "format/definition.h"
+#include "format/layout.h"
+#include "format/member.h"
+#include "format/planar.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <uuid/uuid.h>
+
+#define GROUP_HINT "urn:x-nmos:tag:grouphint/v1.0"
+#define DEFAULT_CHANNELS 2
+#define NS_PER_SECOND 1000000000U
+
+/* A config with its names resolved and its defaults filled in. */
+struct plan {
+    gw_definition_config config;
+    char name[64];
+    char id[GW_ID_SIZE];
+    char default_label[160];
+    const char *media_type;
+    uint32_t kind;
+    bool varying;
+    struct gw_components components;
+};
+
+static int plan_format(struct plan *plan)
+{
+    const gw_definition_config *config = &plan->config;
+    const char *name = plan->name;
+    /* What is no word leaves the name empty, which nothing matches. */
+    gw_word(config->format, strlen(config->format), plan->name, sizeof plan->name);
+
+    const struct gw_layout *layout = gw_layout_find(name);
+    const char *pixels = layout && layout->components ? layout->components : name;
+    bool planar = gw_planar_components(pixels, config->width, config->height, &plan->components);
+    if (layout) {
+        plan->media_type = layout->media_type;
+        plan->kind = layout->kind;
+    } else if (planar) {
+        plan->media_type = GW_MEDIA_TYPE_RAW;
+        plan->kind = GW_KIND_VIDEO;
+    } else if (strcmp(name, GW_MEDIA_TYPE_RAW) == 0) {
+        return gw_refuse("format \"%s\" needs components: name a pixel format, such as yuv420p",
+                         name);
+    } else if (strncmp(name, "audio/", strlen("audio/")) == 0) {
+        return gw_refuse("format is \"%s\"; audio must be float32", name);
+    } else if (strchr(name, '/') || strcmp(name, GW_LAYOUT_BYTES) == 0) {
+        plan->media_type = strchr(name, '/') ? name : "application/octet-stream";
+        plan->kind = strncmp(name, "video/", strlen("video/")) == 0 ? GW_KIND_VIDEO : GW_KIND_DATA;
+        plan->varying = true;
+    } else {
+        return gw_refuse("format \"%.80s\" is unknown; it must be v210, v210a, nv12, p010, uyvy, "
+                         "rgba, a planar pixel format such as yuv420p, smpte291, float32, bytes "
+                         "or a media type",
+                         config->format);
+    }
+    return GW_OK;
+}
+
+static int plan_id(struct plan *plan)
+{
+    const char *id = plan->config.id;
+    if (!id) {
+        uuid_t uuid;
+        uuid_generate_random(uuid);
+        uuid_unparse_lower(uuid, plan->id);
+    } else if (!gw_id_parse(id, strlen(id), plan->id)) {
+        return gw_refuse("id is \"%.80s\"; it must be a UUID", id);
+    }
+    return GW_OK;
+}
+
+/* MXL refuses an empty label or group, so those get the defaults too. */
+static void plan_defaults(struct plan *plan)
+{
+    gw_definition_config *config = &plan->config;
+    if (config->rate.denominator == 0)
+        config->rate.denominator = 1;
+    if (config->channels == 0)
+        config->channels = DEFAULT_CHANNELS;
+    if (!config->group || !*config->group)
+        config->group = plan->id;
+    if (config->label && *config->label)
+        return;
+
+    char shape[32] = "";
+    if (plan->kind == GW_KIND_VIDEO)
+        snprintf(shape, sizeof shape, " %ux%u%c", config->width, config->height,
+                 config->interlace == GW_PROGRESSIVE ? 'p' : 'i');
+    else if (plan->kind == GW_KIND_AUDIO)
+        snprintf(shape, sizeof shape, " %uch", config->channels);
+    snprintf(plan->default_label, sizeof plan->default_label, "%s%s %u/%u", plan->name, shape,
+             config->rate.numerator, config->rate.denominator);
+    config->label = plan->default_label;
+}
+
+static int check_text(const char *name, const char *text)
+{
+    if (strnlen(text, GW_MAX_DEFINITION_BYTES) == GW_MAX_DEFINITION_BYTES)
+        return gw_refuse("%s is over the limit of %u bytes", name, GW_MAX_DEFINITION_BYTES);
+    json_t *string = json_string(text);
+    int status = string ? GW_OK : gw_refuse("%s is not UTF-8", name);
+    json_decref(string);
+    return status;
+}
+
+static int make_plan(struct plan *plan)
+{
+    if (!gw_interlace_name(plan->config.interlace))
+        return gw_refuse("interlace is %u, which is no gw_interlace", plan->config.interlace);
+    int status = plan_format(plan);
+    if (status == GW_OK)
+        status = plan_id(plan);
+    if (status < 0)
+        return status;
+    plan_defaults(plan);
+    status = check_text("label", plan->config.label);
+    return status < 0 ? status : check_text("group", plan->config.group);
+}
+
+/* IS-04 wants a source and a device. These stay the same for as long as @p name does. */
+static json_t *derived_id(const char *name)
+{
+    uuid_t uuid;
+    char text[GW_ID_SIZE];
+    uuid_generate_sha1(uuid, *uuid_get_template("url"), name, strlen(name));
+    uuid_unparse_lower(uuid, text);
+    return json_string(text);
+}
+
+/* Colons part the hint's fields, so the group may have none. */
+static char *group_hint(const struct plan *plan)
+{
+    static const char *const roles[] = {
+        [GW_KIND_VIDEO] = "Video", [GW_KIND_AUDIO] = "Audio", [GW_KIND_DATA] = "Data"
+    };
+    char *hint;
+    if (asprintf(&hint, "%s:%s", plan->config.group, roles[plan->kind]) < 0)
+        return NULL;
+    for (size_t i = 0; plan->config.group[i]; i++) {
+        if (hint[i] == ':')
+            hint[i] = '-';
+    }
+    return hint;
+}
+
+static json_t *common_members(const struct plan *plan)
+{
+    const gw_definition_config *config = &plan->config;
+    char *hint = group_hint(plan);
+    if (!hint)
+        return NULL;
+    char version[48], source[GW_ID_SIZE + 16];
+    uint64_t now = gw_time_now();
+    snprintf(version, sizeof version, "%" PRIu64 ":%" PRIu64, now / NS_PER_SECOND,
+             now % NS_PER_SECOND);
+    snprintf(source, sizeof source, "urn:uuid:%s", plan->id);
+    /* clang-format off */
+    json_t *root = json_pack("{ss ss ss ss s{s[s]} so so s[] ss ss s{sI sI}}",
+        "id", plan->id,
+        "version", version,
+        "label", config->label,
+        "description", "",
+        "tags", GROUP_HINT, hint,
+        "source_id", derived_id(source),
+        "device_id", derived_id(config->group),
+        "parents",
+        "format", gw_kind_name(plan->kind),
+        "media_type", plan->media_type,
+        plan->kind == GW_KIND_AUDIO ? "sample_rate" : "grain_rate",
+            "numerator", (json_int_t)config->rate.numerator,
+            "denominator", (json_int_t)config->rate.denominator);
+    /* clang-format on */
+    free(hint);
+    return root;
+}
+
+static bool add_count(json_t *object, const char *key, uint64_t count)
+{
+    json_int_t value = count < INT64_MAX ? (json_int_t)count : INT64_MAX;
+    return json_object_set_new(object, key, json_integer(value)) == 0;
+}
+
+static bool add_string(json_t *object, const char *key, const char *text)
+{
+    return json_object_set_new(object, key, json_string(text)) == 0;
+}
+
+static bool add_components(json_t *root, const struct gw_components *components)
+{
+    json_t *list = json_array();
+    bool added = json_object_set_new(root, "components", list) == 0;
+    for (uint32_t i = 0; added && i < components->count; i++) {
+        const struct gw_component *component = &components->at[i];
+        json_t *object = json_object();
+        added = json_array_append_new(list, object) == 0 &&
+                add_string(object, "name", component->name) &&
+                add_count(object, "width", component->width) &&
+                add_count(object, "height", component->height) &&
+                add_count(object, "bit_depth", component->bit_depth);
+    }
+    return added;
+}
+
+static bool add_media_members(json_t *root, const struct plan *plan)
+{
+    const gw_definition_config *config = &plan->config;
+    if (plan->kind == GW_KIND_AUDIO)
+        return add_count(root, "channel_count", config->channels) &&
+               add_count(root, "bit_depth", 32);
+    if (plan->varying && config->max_grain_bytes != 0 &&
+        !add_count(root, "max_grain_bytes", config->max_grain_bytes))
+        return false;
+    if (plan->kind == GW_KIND_DATA)
+        return true;
+    return add_count(root, "frame_width", config->width) &&
+           add_count(root, "frame_height", config->height) &&
+           add_string(root, "interlace_mode", gw_interlace_name(config->interlace)) &&
+           add_string(root, "colorspace", "BT709") &&
+           (plan->varying || add_components(root, &plan->components));
+}
+
+/* Into memory of our own: the application may have given jansson another allocator. */
+static char *to_text(const json_t *root)
+{
+    size_t bytes = json_dumpb(root, NULL, 0, JSON_INDENT(2));
+    char *text = bytes > 0 ? calloc(bytes + 2, 1) : NULL;
+    if (text && json_dumpb(root, text, bytes, JSON_INDENT(2)) == bytes) {
+        text[bytes] = '\n';
+        return text;
+    }
+    free(text);
+    return NULL;
+}
+
+int gw_definition_make(const gw_definition_config *config, char **json)
+{
+    if (!config)
+        return gw_fail_null("config");
+    if (!json)
+        return gw_fail_null("json");
+    struct plan plan = { 0 };
+    int status = gw_sized_read(&plan.config, sizeof plan.config, config, "gw_definition_config");
+    if (status < 0)
+        return status;
+    if (!plan.config.format)
+        return gw_fail_null("config->format");
+    status = make_plan(&plan);
+    if (status < 0)
+        return status;
+
+    json_t *root = common_members(&plan);
+    char *text = root && add_media_members(root, &plan) ? to_text(root) : NULL;
+    json_decref(root);
+    if (!text)
+        return gw_fail_memory();
+
+    /* The parser alone knows the limits, so nothing is made that a writer would refuse. */
+    struct gw_definition parsed;
+    struct gw_definition_hints hints = { .max_grain_bytes = plan.config.max_grain_bytes };
+    status = gw_definition_parse(text, strlen(text), &hints, &parsed);
+    if (status < 0) {
+        free(text);
+        return status;
+    }
+    *json = text;
+    return GW_OK;
+}

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Typed members of a definition's objects. */
+#include "format/member.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+json_t *gw_member(const json_t *object, const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    json_t *value = json_object_get(object, dot ? dot + 1 : path);
+    return json_is_null(value) ? NULL : value;
+}
+
+static void describe(const json_t *value, char *text, size_t size)
+{
+    if (json_is_number(value))
+        snprintf(text, size, "%.15g", json_number_value(value));
+    else if (json_is_string(value))
+        snprintf(text, size, "\"%.80s\"", json_string_value(value));
+    else if (json_is_array(value))
+        snprintf(text, size, "an array of %zu", json_array_size(value));
+    else if (json_is_object(value))
+        snprintf(text, size, "an object");
+    else
+        snprintf(text, size, "%s", json_is_true(value) ? "true" : "false");
+}
+
+void gw_member_explain(const json_t *object, const char *path, const char *expected)
+{
+    const json_t *value = gw_member(object, path);
+    char found[96] = "missing";
+    if (value)
+        describe(value, found, sizeof found);
+    gw_error_set("definition: %s is %s; it must be %s", path, found, expected);
+}
+
+int gw_member_count(const json_t *object, const char *path, uint64_t most, bool cut, uint64_t *out)
+{
+    /* Anything but a number reads as 0. */
+    double value = json_number_value(gw_member(object, path));
+    if (value >= 1 && value < (double)most + 1 && (cut || value == (double)(uint64_t)value)) {
+        *out = (uint64_t)value;
+        return GW_OK;
+    }
+    char expected[64];
+    snprintf(expected, sizeof expected, "a whole number from 1 to %" PRIu64, most);
+    return gw_member_refuse(object, path, expected);
+}
+
+bool gw_member_word(const json_t *object, const char *path, char *word, size_t size)
+{
+    const json_t *value = gw_member(object, path);
+    return json_is_string(value) &&
+           gw_word(json_string_value(value), json_string_length(value), word, size);
+}
+
+static bool is_space(char c)
+{
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+bool gw_word(const char *text, size_t bytes, char *word, size_t size)
+{
+    for (; bytes > 0 && is_space(text[0]); bytes--)
+        text++;
+    while (bytes > 0 && is_space(text[bytes - 1]))
+        bytes--;
+    if (bytes == 0 || bytes >= size)
+        return false;
+    for (size_t i = 0; i < bytes; i++) {
+        if (text[i] <= ' ' || text[i] > '~')
+            return false;
+    }
+    memset(word, 0, size);
+    for (size_t i = 0; i < bytes; i++)
+        word[i] = (char)(text[i] >= 'A' && text[i] <= 'Z' ? text[i] - 'A' + 'a' : text[i]);
+    return true;
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Typed members of a definition's objects. Each failure is GW_ERR_DEFINITION and names the member
+ * by its @p path, such as "grain_rate.numerator", whose last part is the key. */
+#ifndef GW_FORMAT_MEMBER_H
+#define GW_FORMAT_MEMBER_H
+
+#include "base/error.h"
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define gw_refuse(...) gw_fail(GW_ERR_DEFINITION, "definition: " __VA_ARGS__)
+
+/* NULL if the member is absent or null. */
+json_t *gw_member(const json_t *object, const char *path);
+
+/* Record that a member is missing, or is not what is @p expected, quoting it. */
+void gw_member_explain(const json_t *object, const char *path, const char *expected);
+#define gw_member_refuse(object, path, expected) \
+    (gw_member_explain(object, path, expected), GW_ERR_DEFINITION)
+
+/* A whole number from 1 to @p most. With @p cut, a fraction is cut off as MXL does. */
+int gw_member_count(const json_t *object, const char *path, uint64_t most, bool cut, uint64_t *out);
+
+/* A string member as gw_word() gives it; false if it is none. Records no error. */
+bool gw_member_word(const json_t *object, const char *path, char *word, size_t size);
+
+/* Copy a keyword in lower case, whatever the locale, and without the space around it. False, with
+ * @p word untouched, unless it is printable ASCII without inner spaces, and fits. */
+bool gw_word(const char *text, size_t bytes, char *word, size_t size);
+
+#endif
