@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Flows and definitions as text, for people. */
+#include "describe.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+__attribute__((format(printf, 2, 3))) static void field(const char *name, const char *format, ...)
+{
+    va_list arguments;
+
+    printf("%-13s ", name);
+    va_start(arguments, format);
+    vprintf(format, arguments);
+    va_end(arguments);
+    putchar('\n');
+}
+
+static void describe_grain(const gw_format *format)
+{
+    if (format->flags & GW_FORMAT_VARIABLE) {
+        field("grain", "up to %" PRIu64 " bytes", format->grain_bytes);
+        return;
+    }
+    field("grain", "%" PRIu64 " bytes in %s", format->grain_bytes,
+          text_count(format->slices, "slice").chars);
+    for (uint32_t i = 0; format->kind == GW_KIND_VIDEO && i < format->plane_count; i++) {
+        const gw_plane *plane = &format->planes[i];
+        field(text_printf("plane %" PRIu32, i).chars,
+              "offset %" PRIu64 ", stride %" PRIu32 ", %s, %" PRIu64 " bytes", plane->offset,
+              plane->stride, text_count(plane->lines, "line").chars, plane->bytes);
+    }
+}
+
+void describe_definition(const gw_flow_info *info)
+{
+    const gw_format *format = &info->format;
+    const char *unit = format->interlace == GW_PROGRESSIVE ? text_unit(format) : "field";
+
+    field("id", "%s", info->id);
+    field("label", "%s", text_label(info->label).chars);
+    field("media type", "%s", text_label(format->media_type).chars);
+    field("format", "%s%s", text_format(format).chars,
+          format->interlace == GW_INTERLACED_TFF   ? ", top field first"
+          : format->interlace == GW_INTERLACED_BFF ? ", bottom field first"
+                                                   : "");
+    field("rate", "%s %ss a second", text_rate(format->rate).chars, unit);
+    if (format->kind == GW_KIND_AUDIO)
+        field("sample", "%" PRIu64 " bytes for all channels", format->grain_bytes);
+    else
+        describe_grain(format);
+}
+
+static struct text index_text(uint64_t index)
+{
+    return index == GW_NO_INDEX ? text_printf("none") : text_printf("%" PRIu64, index);
+}
+
+struct text describe_latency(const gw_flow_info *info)
+{
+    if (info->flags & GW_INFO_CLOCK_MISMATCH)
+        return text_printf("mismatch");
+    if (info->commit_time_ns == 0 || info->head_index == GW_NO_INDEX)
+        return text_printf("-");
+    return text_duration(info->latency_ns);
+}
+
+static void describe_time(const gw_flow_info *info)
+{
+    bool ahead = info->latency_ns < 0;
+
+    if (info->flags & GW_INFO_CLOCK_MISMATCH)
+        field("clock", "mismatch: the writer's indices are %.1f s %s this host's clock",
+              (double)info->latency_ns / (ahead ? -1e9 : 1e9), ahead ? "ahead of" : "behind");
+    else
+        field("latency", "%s", describe_latency(info).chars);
+    if (info->tai_offset_s == 0)
+        field("TAI offset", "unset, so 0 s is in use and TAI equals UTC; see 'grainway doctor'");
+    else
+        field("TAI offset", "%" PRId32 " s", info->tai_offset_s);
+}
+
+void describe_flow(const gw_flow_info *info)
+{
+    describe_definition(info);
+    field("state", "%s", gw_flow_state_name(info->state));
+    field("memory", "%s", gw_memory_name(info->memory));
+    if (*info->gpu_uuid)
+        field("GPU", "%s", text_label(info->gpu_uuid).chars);
+    field("ring", "%s, %s%s", text_count(info->ring, text_unit(&info->format)).chars,
+          text_bytes(info->ring_bytes).chars, info->flags & GW_INFO_LOSSLESS ? ", lossless" : "");
+    field("head index", "%s", index_text(info->head_index).chars);
+    field("oldest index", "%s", index_text(info->oldest_index).chars);
+    describe_time(info);
+    if (info->flags & GW_INFO_MXL_WRITER)
+        field("writer", "MXL: partial or abandoned grains and gaps are detected at best effort");
+}
+
+void describe_remark(const struct flow *flow)
+{
+    puts(flow->problem ? flow->problem : text_label(flow->info.label).chars);
+}

@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* grainway doctor: what about this machine would get in the way, and what to do about it. */
+#include "gpus.h"
+#include "json.h"
+#include "options.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/timex.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#define HD_RING_BYTES (10 * UINT64_C(5529600)) /* 200 ms of 1080p50 v210. */
+#define ENOUGH_RINGS 4
+#define OLDEST_DRIVER 12020
+
+enum level {
+    LEVEL_OK,
+    LEVEL_WARNING,
+    LEVEL_ERROR,
+};
+
+struct doctor {
+    json_t *findings; /* NULL if they are printed as text. */
+    bool failed;
+};
+
+__attribute__((format(printf, 5, 6))) static void find(struct doctor *doctor, const char *check,
+                                                       enum level level, const char *advice,
+                                                       const char *format, ...)
+{
+    static const char *const levels[] = { "ok", "warning", "error" };
+    char message[2 * PATH_MAX];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    text_clean(message);
+    doctor->failed |= level == LEVEL_ERROR;
+    if (level == LEVEL_OK)
+        advice = NULL;
+    if (doctor->findings) {
+        json_array_append_new(doctor->findings,
+                              json_pack("{ss ss ss ss?}", "check", check, "status", levels[level],
+                                        "message", message, "advice", advice));
+        return;
+    }
+    printf("%-7s  %-7s  %s\n", levels[level], check, message);
+    if (advice)
+        printf("%18s%s\n", "", advice);
+}
+
+static enum level warn_unless(bool good)
+{
+    return good ? LEVEL_OK : LEVEL_WARNING;
+}
+
+static void check_file_system(struct doctor *doctor, const char *path, const struct statfs *system)
+{
+    bool tmpfs = system->f_type == TMPFS_MAGIC;
+    uint64_t free_bytes = system->f_bavail * (uint64_t)system->f_bsize;
+
+    find(doctor, "tmpfs", warn_unless(tmpfs),
+         "Grains would be written to disk, and cannot be pinned. Use a domain under /dev/shm.",
+         "%s is %s tmpfs", path, tmpfs ? "on" : "not on");
+    if (tmpfs && system->f_blocks == 0)
+        find(doctor, "space", LEVEL_OK, NULL, "limited only by memory");
+    else
+        find(
+            doctor, "space", warn_unless(free_bytes >= ENOUGH_RINGS * HD_RING_BYTES),
+            "Run 'grainway gc', or enlarge it: mount -o remount,size=4G; docker run --shm-size=4g.",
+            "%s free, enough for %s of 1080p50 v210", text_bytes(free_bytes).chars,
+            text_count(free_bytes / HD_RING_BYTES, "flow").chars);
+}
+
+static void check_domain(struct doctor *doctor, const char *path)
+{
+    char copy[PATH_MAX];
+    char *nearest = copy;
+    struct stat file;
+    struct statfs system;
+    int result;
+
+    /* The first writer makes the domain, in the nearest directory that exists. */
+    snprintf(copy, sizeof copy, "%s", path);
+    while ((result = stat(nearest, &file)) < 0 && errno == ENOENT)
+        nearest = dirname(nearest);
+    if (result < 0 || !S_ISDIR(file.st_mode) || statfs(nearest, &system) < 0) {
+        find(doctor, "domain", LEVEL_ERROR, "Name a directory with --domain or $GRAINWAY_DOMAIN.",
+             "%s: %s", path, strerror(result == 0 && !S_ISDIR(file.st_mode) ? ENOTDIR : errno));
+        return;
+    }
+    if (access(nearest, W_OK | X_OK) < 0)
+        find(doctor, "domain", LEVEL_WARNING,
+             "Reading needs no more. To write, change its owner or mode, or use another domain.",
+             "%s cannot be written: %s", nearest, strerror(errno));
+    else
+        find(doctor, "domain", LEVEL_OK, NULL, "%s %s", path,
+             strcmp(nearest, path) == 0 ? "is writable" : "will be made by its first writer");
+    check_file_system(doctor, path, &system);
+}
+
+static void check_tai(struct doctor *doctor)
+{
+    static const char advice[] = "Fine on one host. Across hosts, set it with ptp4l and phc2sys, "
+                                 "or chrony's 'leapsectz right/UTC'.";
+    struct timex clock = { 0 };
+
+    if (adjtimex(&clock) < 0)
+        find(doctor, "tai", LEVEL_WARNING, advice, "the TAI offset cannot be read: %s",
+             strerror(errno));
+    else if (clock.tai == 0)
+        find(doctor, "tai", LEVEL_WARNING, advice,
+             "the TAI offset is unset: 0 s is in use, so indices count UTC");
+    else
+        find(doctor, "tai", LEVEL_OK, NULL, "the TAI offset is %d s", clock.tai);
+}
+
+static void check_memlock(struct doctor *doctor)
+{
+    struct rlimit limit = { 0 };
+
+    (void)getrlimit(RLIMIT_MEMLOCK, &limit);
+    find(doctor, "memlock", warn_unless(limit.rlim_cur >= ENOUGH_RINGS * HD_RING_BYTES),
+         "Matters only where rings are locked (mlock, RDMA): ulimit -l unlimited; "
+         "docker run --ulimit memlock=-1.",
+         "the limit on locked memory is %s",
+         limit.rlim_cur == RLIM_INFINITY ? "unlimited" : text_bytes(limit.rlim_cur).chars);
+}
+
+static void check_gpus(struct doctor *doctor)
+{
+    struct gpus gpus;
+
+    gpus_find(&gpus);
+    if (gpus.count == 0) {
+        find(doctor, "gpu", LEVEL_WARNING,
+             "Host flows need none. For pinned and device memory: NVIDIA's driver; "
+             "docker run --gpus all.",
+             "%s", gpus.problem.chars);
+        return;
+    }
+    find(doctor, "driver", warn_unless(gpus.driver_version >= OLDEST_DRIVER),
+         "Install a driver for CUDA 12.2 or later.", "CUDA %d.%d", gpus.driver_version / 1000,
+         gpus.driver_version % 1000 / 10);
+    for (int i = 0; i < gpus.count; i++) {
+        const struct gpu *gpu = &gpus.at[i];
+        find(doctor, "gpu", warn_unless(gpu->can_share), "Use pinned flows with this GPU.",
+             "device:%d is %s, %s; it %s share memory between processes", i, gpu->name,
+             text_bytes(gpu->bytes).chars, gpu->can_share ? "can" : "cannot");
+    }
+    if (!HAVE_CUDA)
+        find(doctor, "build", LEVEL_WARNING, "Install the CUDA Toolkit, and build it again.",
+             "Grainway was built without CUDA");
+}
+
+int doctor_command(struct invocation *call)
+{
+    bool json = false;
+    const struct option_spec specs[] = {
+        { "json", NULL, parse_flag, &json, "print a JSON object" },
+        { 0 },
+    };
+    int status = options_parse(call, specs);
+
+    if (status)
+        return status;
+    struct doctor doctor = { .findings = json ? json_array() : NULL };
+    check_domain(&doctor, gw_domain_path(call->domain));
+    check_tai(&doctor);
+    check_memlock(&doctor);
+    check_gpus(&doctor);
+    if (json)
+        status =
+            print_json(json_pack("{sb so}", "ok", !doctor.failed, "findings", doctor.findings));
+    return doctor.failed ? EXIT_FAILURE : status;
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The flows of a domain, damaged ones too. Functions that return an int report their own
+ * failures, and return an exit status. */
+#ifndef CLI_FLOWS_H
+#define CLI_FLOWS_H
+
+#include "command.h"
+
+struct flow {
+    gw_flow_info info; /* Only `id` and `state` are known of a damaged flow. */
+    char *problem;     /* What is wrong with a damaged one, fit to print; else NULL. */
+};
+
+struct flows {
+    struct flow *at; /* By ascending id. */
+    size_t count;
+};
+
+/* Returns the gw_status of the inspection. The caller frees `problem`. */
+int flow_inspect(const gw_domain *domain, const char *name, struct flow *flow);
+
+/* A domain that does not exist is empty, unless --domain named it. */
+int flows_load(const struct invocation *call, struct flows *flows);
+
+void flows_free(struct flows *flows);
+
+#endif

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* grainway gc: removes what has no writer, and says what it left. */
+#include "flows.h"
+#include "options.h"
+#include "report.h"
+#include "text.h"
+
+static int report_kept(const struct invocation *call)
+{
+    struct flows flows;
+    size_t kept = 0;
+    int status = flows_load(call, &flows);
+
+    for (size_t i = 0; i < flows.count; i++)
+        kept += flows.at[i].info.state == GW_FLOW_ENDED;
+    if (kept > 0)
+        report_note("spared %s kept on purpose; --kept removes those too",
+                    text_count(kept, "flow").chars);
+    flows_free(&flows);
+    return status;
+}
+
+int gc_command(struct invocation *call)
+{
+    bool kept = false;
+    const struct option_spec specs[] = {
+        { "kept", NULL, parse_flag, &kept, "also remove the flows that 'write --keep' left" },
+        { 0 },
+    };
+    size_t removed = 0;
+    int status = options_parse(call, specs);
+
+    if (status)
+        return status;
+    int collected = gw_domain_collect(call->domain, kept ? GW_COLLECT_KEPT : 0, &removed);
+    /* Whether a missing domain is an error is for the listing to say. */
+    if (collected != GW_OK && collected != GW_ERR_NOT_FOUND)
+        status = report_library(collected);
+    report_note("removed %s from %s", text_count(removed, "flow").chars,
+                gw_domain_path(call->domain));
+    return status ? status : report_kept(call);
+}

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The GPUs that the CUDA driver sees. Needs no toolkit to build, and no driver to run. */
+#include "gpus.h"
+
+#include <dlfcn.h>
+#include <sys/param.h>
+
+/* CUdevice_attribute values, which are part of the driver's ABI. */
+#define VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED 102
+#define HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED 103
+
+struct driver {
+    int (*cuInit)(unsigned flags);
+    int (*cuGetErrorString)(int result, const char **text);
+    int (*cuDriverGetVersion)(int *version);
+    int (*cuDeviceGetCount)(int *count);
+    int (*cuDeviceGet)(int *device, int ordinal);
+    int (*cuDeviceGetName)(char *name, int bytes, int device);
+    int (*cuDeviceTotalMem_v2)(size_t *bytes, int device);
+    int (*cuDeviceGetAttribute)(int *value, int attribute, int device);
+};
+
+/* The driver stays loaded: it may have started threads. */
+static bool load(struct driver *driver)
+{
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+
+#define LOAD(name) ((driver->name = (__typeof__(driver->name))dlsym(library, #name)) != NULL)
+    return library && LOAD(cuInit) && LOAD(cuGetErrorString) && LOAD(cuDriverGetVersion) &&
+           LOAD(cuDeviceGetCount) && LOAD(cuDeviceGet) && LOAD(cuDeviceGetName) &&
+           LOAD(cuDeviceTotalMem_v2) && LOAD(cuDeviceGetAttribute);
+#undef LOAD
+}
+
+static bool has(const struct driver *driver, int device, int attribute)
+{
+    int value = 0;
+
+    return driver->cuDeviceGetAttribute(&value, attribute, device) == 0 && value;
+}
+
+static int describe(const struct driver *driver, int ordinal, struct gpu *gpu)
+{
+    int device;
+    size_t bytes = 0;
+    int result = driver->cuDeviceGet(&device, ordinal);
+
+    if (result == 0)
+        result = driver->cuDeviceGetName(gpu->name, sizeof gpu->name, device);
+    if (result == 0)
+        result = driver->cuDeviceTotalMem_v2(&bytes, device);
+    gpu->bytes = bytes;
+    gpu->can_share = result == 0 && has(driver, device, VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED) &&
+                     has(driver, device, HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED);
+    return result;
+}
+
+void gpus_find(struct gpus *gpus)
+{
+    struct driver driver;
+    int count = 0;
+    const char *reason = "it has no devices";
+
+    *gpus = (struct gpus){ 0 };
+    if (!load(&driver)) {
+        gpus->problem = text_printf("no CUDA driver: %s", dlerror());
+        return;
+    }
+    int result = driver.cuDriverGetVersion(&gpus->driver_version);
+    if (result == 0)
+        result = driver.cuInit(0);
+    if (result == 0)
+        result = driver.cuDeviceGetCount(&count);
+    count = MIN(count, MAX_GPUS);
+    for (int i = 0; i < count && result == 0; i++)
+        result = describe(&driver, i, &gpus->at[i]);
+    if (result == 0)
+        gpus->count = count;
+    else if (driver.cuGetErrorString(result, &reason) != 0)
+        reason = "an unknown error";
+    if (gpus->count == 0)
+        gpus->problem = text_printf("the CUDA driver finds no GPU: %s", reason);
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The GPUs that the CUDA driver sees. Needs no toolkit to build, and no driver to run. */
+#ifndef CLI_GPUS_H
+#define CLI_GPUS_H
+
+#include "text.h"
+
+#include <stdbool.h>
+
+#define MAX_GPUS 32
+
+struct gpu {
+    char name[96];
+    uint64_t bytes;
+    bool can_share; /* Its memory can be handed to another process as a descriptor. */
+};
+
+struct gpus {
+    struct text problem; /* Why there are none. */
+    int driver_version;  /* 1000 * major + 10 * minor; 0 without a driver. */
+    int count;
+    struct gpu at[MAX_GPUS];
+};
+
+void gpus_find(struct gpus *gpus);
+
+#endif

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Bytes from a file, a pipe or standard input. */
+#include "input.h"
+
+#include "pipe.h"
+#include "report.h"
+#include "stop.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MAX_DEFINITION_BYTES ((size_t)1 << 20)
+
+int input_open(struct input *input, const char *path)
+{
+    bool standard = strcmp(path, "-") == 0;
+    struct stat file;
+
+    *input = (struct input){
+        .name = standard ? "standard input" : path,
+        .fd = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC),
+        .next_byte = -1,
+    };
+    if (input->fd < 0)
+        return report_errno("opening %s", input->name);
+    if (fstat(input->fd, &file) == 0 && S_ISDIR(file.st_mode)) {
+        input_close(input);
+        return report_failure("opening %s: %s", input->name, strerror(EISDIR));
+    }
+    pipe_widen(input->fd);
+    return 0;
+}
+
+void input_close(struct input *input)
+{
+    close(input->fd);
+}
+
+static int read_until(struct input *input, bool (*give_up)(void), uint8_t *buffer, size_t bytes,
+                      size_t *got)
+{
+    while (*got < bytes && !give_up()) {
+        ssize_t step = read(input->fd, buffer + *got, bytes - *got);
+        if (step == 0)
+            break;
+        if (step > 0)
+            *got += (size_t)step;
+        else if (!pipe_retry(input->fd, POLLIN))
+            return report_errno("reading %s", input->name);
+    }
+    return 0;
+}
+
+int input_await(struct input *input, bool *more)
+{
+    uint8_t byte;
+    size_t got = 0;
+    int status = input->next_byte < 0 ? read_until(input, stop_requested, &byte, 1, &got) : 0;
+
+    if (got > 0)
+        input->next_byte = byte;
+    *more = input->next_byte >= 0;
+    return status;
+}
+
+int input_read(struct input *input, void *buffer, size_t bytes, size_t *got)
+{
+    *got = 0;
+    if (bytes > 0 && input->next_byte >= 0) {
+        *(uint8_t *)buffer = (uint8_t)input->next_byte;
+        input->next_byte = -1;
+        *got = 1;
+    }
+    return read_until(input, stop_overdue, buffer, bytes, got);
+}
+
+uint64_t input_known_bytes(const struct input *input)
+{
+    struct stat file;
+
+    if (fstat(input->fd, &file) < 0 || !S_ISREG(file.st_mode))
+        return 0;
+    off_t position = lseek(input->fd, 0, SEEK_CUR);
+    if (position < 0 || position > file.st_size)
+        return 0;
+    return (uint64_t)(file.st_size - position) + (input->next_byte >= 0);
+}
+
+int input_definition(const char *path, gw_writer_config *config, char **text, gw_flow_info *info)
+{
+    struct input input;
+    size_t bytes;
+
+    *text = calloc(1, MAX_DEFINITION_BYTES + 1);
+    if (!*text)
+        return report_errno("allocating room for %s", path);
+    int status = input_open(&input, path);
+    if (status)
+        return status;
+    status = input_read(&input, *text, MAX_DEFINITION_BYTES + 1, &bytes);
+    input_close(&input);
+    if (status)
+        return status;
+    if (bytes > MAX_DEFINITION_BYTES)
+        return report_failure("%s: too large for a definition: the limit is 1 MiB", input.name);
+    config->definition = *text;
+    config->definition_bytes = bytes;
+    if (gw_definition_check(config, info) != GW_OK)
+        return report_failure("%s: %s", input.name, gw_error_message());
+    return 0;
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Bytes from a file, a pipe or standard input. Functions that return an int report their own
+ * failures, and return an exit status. */
+#ifndef CLI_INPUT_H
+#define CLI_INPUT_H
+
+#include <grainway/writer.h>
+#include <stdbool.h>
+
+struct input {
+    const char *name;
+    int fd;
+    int next_byte; /* Read ahead by input_await(), or -1. */
+};
+
+/* @p path may be "-". */
+int input_open(struct input *input, const char *path);
+void input_close(struct input *input);
+
+/* Wait for a byte, and leave it to be read. There is no @p more at the end or after a stop. */
+int input_await(struct input *input, bool *more);
+
+/* Read all of @p bytes, unless the input ends or a stop is overdue. */
+int input_read(struct input *input, void *buffer, size_t bytes, size_t *got);
+
+/* The bytes that are left of a regular file; 0 for anything else. */
+uint64_t input_known_bytes(const struct input *input);
+
+/* Load the definition at @p path into @p config, and check it. The caller frees @p text, also
+ * after a failure. */
+int input_definition(const char *path, gw_writer_config *config, char **text, gw_flow_info *info);
+
+#endif

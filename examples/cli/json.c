@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Flows and definitions as JSON, for scripts. */
+#include "json.h"
+
+#include "report.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+static json_t *number_if(bool known, uint64_t value)
+{
+    return known ? json_integer((json_int_t)value) : json_null();
+}
+
+static json_t *planes_to_json(const gw_format *format)
+{
+    json_t *planes = json_array();
+
+    for (const gw_plane *p = format->planes; p < format->planes + format->plane_count; p++)
+        json_array_append_new(planes,
+                              json_pack("{sI sI sI sI}", "offset", (json_int_t)p->offset, "bytes",
+                                        (json_int_t)p->bytes, "stride", (json_int_t)p->stride,
+                                        "lines", (json_int_t)p->lines));
+    return planes;
+}
+
+json_t *definition_to_json(const gw_flow_info *info)
+{
+    static const char *const kinds[] = {
+        [GW_KIND_VIDEO] = "video", [GW_KIND_AUDIO] = "audio", [GW_KIND_DATA] = "data"
+    };
+    static const char *const scans[] = {
+        [GW_PROGRESSIVE] = "progressive", [GW_INTERLACED_TFF] = "tff", [GW_INTERLACED_BFF] = "bff"
+    };
+    const gw_format *format = &info->format;
+    bool video = format->kind == GW_KIND_VIDEO;
+    bool audio = format->kind == GW_KIND_AUDIO;
+
+    /* clang-format off */
+    return json_pack("{ss ss ss? ss ss sI sb s{sI sI} so so ss? so so so so}",
+        "id", info->id,
+        "label", info->label,
+        "kind", kinds[format->kind],
+        "media_type", format->media_type,
+        "layout", format->layout,
+        "grain_bytes", (json_int_t)format->grain_bytes,
+        "variable_size", (format->flags & GW_FORMAT_VARIABLE) != 0,
+        "rate", "numerator", (json_int_t)format->rate.numerator,
+                "denominator", (json_int_t)format->rate.denominator,
+        "width", number_if(video, format->width),
+        "height", number_if(video, format->height),
+        "interlace", video ? scans[format->interlace] : NULL,
+        "bit_depth", number_if(format->bit_depth != 0, format->bit_depth),
+        "channels", number_if(audio, format->channels),
+        "slices", number_if(!audio, format->slices),
+        "planes", planes_to_json(format));
+    /* clang-format on */
+}
+
+static json_t *ring_to_json(const gw_flow_info *info)
+{
+    bool mismatch = info->flags & GW_INFO_CLOCK_MISMATCH;
+    bool timed = info->commit_time_ns != 0 && info->head_index != GW_NO_INDEX;
+
+    /* clang-format off */
+    return json_pack("{ss ss ss? sI sI so so so so sb so si sb sb sn}",
+        "state", gw_flow_state_name(info->state),
+        "memory", gw_memory_name(info->memory),
+        "gpu_uuid", *info->gpu_uuid ? info->gpu_uuid : NULL,
+        "ring", (json_int_t)info->ring,
+        "ring_bytes", (json_int_t)info->ring_bytes,
+        "head_index", number_if(info->head_index != GW_NO_INDEX, info->head_index),
+        "oldest_index", number_if(info->oldest_index != GW_NO_INDEX, info->oldest_index),
+        "commit_time_ns", number_if(timed, info->commit_time_ns),
+        "latency_ns", timed && !mismatch ? json_integer(info->latency_ns) : json_null(),
+        "clock_mismatch", mismatch,
+        "clock_offset_ns", mismatch ? json_integer(info->latency_ns) : json_null(),
+        "tai_offset_s", info->tai_offset_s,
+        "lossless", (info->flags & GW_INFO_LOSSLESS) != 0,
+        "mxl_writer", (info->flags & GW_INFO_MXL_WRITER) != 0,
+        "error");
+    /* clang-format on */
+}
+
+static void mark_damaged(json_t *object, const char *problem)
+{
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
+        const char *key = json_object_iter_key(at);
+        if (strcmp(key, "id") != 0 && strcmp(key, "state") != 0)
+            json_object_iter_set_new(object, at, json_null());
+    }
+    json_object_set_new(object, "error", json_string(problem));
+}
+
+json_t *flow_to_json(const struct flow *flow)
+{
+    json_t *object = definition_to_json(&flow->info);
+    json_t *ring = ring_to_json(&flow->info);
+    int failed = json_object_update(object, ring);
+
+    json_decref(ring);
+    if (failed) {
+        json_decref(object);
+        return NULL;
+    }
+    if (flow->info.state == GW_FLOW_DAMAGED)
+        mark_damaged(object, flow->problem);
+    return object;
+}
+
+int print_json(json_t *value)
+{
+    char *text = json_dumps(value, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+
+    json_decref(value);
+    if (!text)
+        return report_failure("out of memory while making JSON");
+    /* DEL is the one control character that jansson leaves as it is. */
+    for (const char *c = text; *c; c++) {
+        if (*c == '\x7f')
+            fputs("\\u007F", stdout);
+        else
+            putchar(*c);
+    }
+    putchar('\n');
+    free(text);
+    return 0;
+}

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The grainway command: finds the subcommand and runs it. */
+#include "command.h"
+#include "options.h"
+#include "report.h"
+#include "stop.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <string.h>
+
+static const struct command commands[] = {
+    { "write", NULL, "Create a flow, and write raw grains or a test signal into it",
+      write_command },
+    { "read", "FLOW", "Copy a flow's grains to a file or to standard output", read_command },
+    { "ls", NULL, "List the flows of the domain", ls_command },
+    { "info", "FLOW", "Describe one flow", info_command },
+    { "check", "FILE", "Check an NMOS IS-04 flow definition", check_command },
+    { "gc", NULL, "Remove dead, damaged and half-made flows", gc_command },
+    { "top", NULL, "Show the flows' rate, latency and state as they change", top_command },
+    { "doctor", NULL, "Check this machine, and say what to do about each finding", doctor_command },
+};
+
+#define COMMAND_COUNT (sizeof commands / sizeof *commands)
+
+static int print_help(void)
+{
+    puts("Usage: grainway [--domain DIR] COMMAND [OPTION...]\n"
+         "Video, audio and data grains between processes, without copies.\n");
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        printf("  %-6s %-4s  %s\n", commands[i].name,
+               commands[i].operand ? commands[i].operand : "", commands[i].summary);
+    puts("\n'grainway COMMAND --help' lists a command's options; --version gives the version.\n"
+         "The domain is --domain, else $GRAINWAY_DOMAIN, else /dev/shm/grainway.\n"
+         "FLOW is a UUID, or mxl:///path/to/domain?id=UUID.\n"
+         "Exit status: 0 if all that was asked for was delivered intact, 2 for wrong usage,\n"
+         "1 for anything else.");
+    return EXIT_SUCCESS;
+}
+
+static int run_command(struct invocation *call)
+{
+    if (call->argc < 1)
+        return report_usage("a command is missing");
+    if (strcmp(call->argv[0], "help") == 0)
+        return print_help();
+    for (size_t i = 0; i < COMMAND_COUNT; i++) {
+        if (strcmp(call->argv[0], commands[i].name) != 0)
+            continue;
+        call->command = &commands[i];
+        report_set_command(commands[i].name);
+        int status = commands[i].run(call);
+        gw_domain_close(call->domain);
+        return status;
+    }
+    return report_usage("unknown command '%s'", call->argv[0]);
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct option options[] = {
+        { "domain", required_argument, NULL, 'd' },
+        { "help", no_argument, NULL, 'h' },
+        { "version", no_argument, NULL, 'V' },
+        { 0 },
+    };
+    struct invocation call = { 0 };
+
+    for (int key; (key = getopt_long(argc, argv, "+:h", options, NULL)) != -1;) {
+        switch (key) {
+        case 'd':
+            call.domain_path = optarg;
+            break;
+        case 'h':
+            return print_help();
+        case 'V':
+            printf("grainway %s\n", gw_version());
+            return EXIT_SUCCESS;
+        default:
+            return options_refuse(key, argv);
+        }
+    }
+    call.argc = argc - optind;
+    call.argv = argv + optind;
+    return run_command(&call);
+}
+
+int main(int argc, char **argv)
+{
+    stop_install();
+    int status = run(argc, argv);
+    if (status == OPTIONS_HELP_SHOWN)
+        status = EXIT_SUCCESS;
+    /* Whoever closed the pipe has seen enough. */
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
+        return report_errno("writing standard output");
+    return status;
+}

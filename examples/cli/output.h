@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Payloads to a file, a pipe or standard output. Functions that return an int report their own
+ * failures, and return an exit status. */
+#ifndef CLI_OUTPUT_H
+#define CLI_OUTPUT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+struct output {
+    const char *name;
+    int fd;
+    bool regular;     /* A regular file that was named, and so is ours to truncate. */
+    bool provisional; /* Created by output_open(), and removed again unless it is started. */
+    bool closed;      /* Nothing reads the other end of the pipe any more. */
+    off_t whole_bytes;
+};
+
+/* Find out whether @p path, which may be "-", can be written, but leave its contents alone. */
+int output_open(struct output *output, const char *path);
+
+/* Empty the file. */
+int output_start(struct output *output);
+
+/* Write all of @p bytes, or set `closed`. A file never keeps a part of them. */
+int output_write(struct output *output, const void *buffer, size_t bytes);
+
+int output_close(struct output *output);
+
+#endif

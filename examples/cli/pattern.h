@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The test signals that `grainway write` sends when it has no input. */
+#ifndef CLI_PATTERN_H
+#define CLI_PATTERN_H
+
+#include <grainway/format.h>
+
+/* All of grain @p index: moving colour bars, ancillary data with no packets, or, where the bytes'
+ * meaning is unknown, a count that starts at the index. */
+void pattern_grain(const gw_format *format, uint64_t index, uint8_t *data);
+
+/* Interleaved float32: 1 kHz at -18 dBFS in every channel. */
+void pattern_tone(const gw_format *format, uint64_t first, uint64_t count, void *samples);
+
+#endif

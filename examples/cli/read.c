@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* grainway read: opens the output and the flow. */
+#include "options.h"
+#include "receive.h"
+#include "report.h"
+#include "stop.h"
+
+struct read_options {
+    const char *output_path;
+    struct placement placement;
+    bool spin;
+    bool zero_copy;
+    struct receive_plan plan;
+};
+
+static int parse(struct invocation *call, struct read_options *o)
+{
+    const struct option_spec specs[] = {
+        { "output", "FILE|-", parse_string, &o->output_path, "by default standard output" },
+        { "memory", "WHERE", parse_memory, &o->placement,
+          "host, pinned or device[:N]; by default where the flow is" },
+        { "from", "START", parse_start, &o->plan.start,
+          "oldest, latest or an index; by default latest, or oldest if lossless" },
+        { "count", "N", parse_index, &o->plan.count,
+          "end once N grains or samples are output, from any number of writers" },
+        { "timeout", "SECONDS", parse_seconds, &o->plan.patience_ns,
+          "the longest wait for the flow and for each grain; by default 5" },
+        { "spin", NULL, parse_flag, &o->spin, "wait by spinning: less latency, for a whole core" },
+        { "zero-copy", NULL, parse_flag, &o->zero_copy, "fail if the route would copy" },
+        { 0 },
+    };
+
+    return options_parse(call, specs);
+}
+
+static int open_and_receive(const struct invocation *call, const struct read_options *o,
+                            struct output *output)
+{
+    const gw_reader_config config = {
+        .struct_size = sizeof config,
+        .flags = GW_READER_AWAIT | (o->spin ? GW_READER_SPIN : 0) |
+                 (o->zero_copy ? GW_READER_ZERO_COPY : 0),
+        .memory = o->placement.memory,
+        .gpu = o->placement.gpu,
+        .max_held = 1,
+        /* Audio must not wait for a full window: a lossless writer that has sent a shorter one
+         * waits for us. Grains then come in part too, and are extended. */
+        .min_slices = 1,
+        .start = o->plan.start.from,
+        .start_index = o->plan.start.index,
+    };
+    gw_reader *reader;
+    int status = gw_reader_open(call->domain, call->operand, &config, &reader);
+
+    if (status != GW_OK)
+        return report_library(status);
+    stop_interrupts(reader);
+    status = receive_flow(reader, output, &o->plan);
+    stop_interrupts(NULL);
+    gw_reader_close(reader);
+    return status;
+}
+
+int read_command(struct invocation *call)
+{
+    struct read_options o = {
+        .output_path = "-",
+        .plan.count = UNLIMITED,
+        .plan.patience_ns = 5 * NS_PER_S,
+    };
+    struct output output;
+    int status = parse(call, &o);
+
+    if (!status)
+        status = output_open(&output, o.output_path);
+    if (status)
+        return status;
+    o.plan.flow = call->operand;
+    o.plan.domain = gw_domain_path(call->domain);
+    status = open_and_receive(call, &o, &output);
+    int closed = output_close(&output);
+    return status ? status : closed;
+}

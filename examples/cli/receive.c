@@ -1,0 +1,304 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Copies a flow's intact grains or samples to an output. */
+#include "receive.h"
+
+#include "latency.h"
+#include "report.h"
+#include "samples.h"
+#include "stop.h"
+#include "text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+/* How often to try for the oldest grain of a writer that keeps overwriting it. */
+#define MAX_FRESH_STARTS 8
+
+struct receiver {
+    gw_reader *reader;
+    struct output *output;
+    const struct receive_plan *plan;
+    gw_flow_info info;
+    gw_route_info route;
+    uint64_t batch;  /* Indices at a time: one grain, or a window of samples. */
+    uint8_t *buffer; /* A grain, or a window in both orders. */
+    int64_t deadline_ns;
+    uint64_t began_ns; /* TAI. What was committed earlier has an age, not a latency. */
+    uint64_t received;
+    uint64_t first_index;
+    uint64_t forgiven; /* Overtaken before the start was settled: no loss. */
+    unsigned fresh_starts;
+    int writer_gone; /* GW_ERR_ENDED or GW_ERR_WRITER_DIED, until another writer delivers. */
+    struct latencies latencies;
+};
+
+/* What has been copied to the receiver's buffer and found intact. */
+struct piece {
+    uint64_t index;
+    uint64_t count;
+    uint64_t lost; /* Since the piece before. */
+    size_t bytes;
+};
+
+static gw_reader_stats stats_of(const struct receiver *r)
+{
+    gw_reader_stats stats = { .struct_size = sizeof stats };
+
+    (void)gw_reader_get_stats(r->reader, &stats);
+    return stats;
+}
+
+static uint64_t loss_of(const struct receiver *r)
+{
+    gw_reader_stats stats = stats_of(r);
+
+    return stats.lost + stats.overwritten + stats.invalid - r->forgiven;
+}
+
+static int64_t time_left(const struct receiver *r)
+{
+    return r->deadline_ns == INT64_MAX ? GW_FOREVER : MAX(r->deadline_ns - monotonic_ns(), 0);
+}
+
+static void note_latency(struct receiver *r, uint64_t commit_time_ns, uint64_t now_ns)
+{
+    if (commit_time_ns >= r->began_ns && commit_time_ns <= now_ns)
+        latency_add(&r->latencies, now_ns - commit_time_ns);
+}
+
+static int take_grain(struct receiver *r, struct piece *piece)
+{
+    gw_grain grain = { .struct_size = sizeof grain };
+    int status = gw_reader_next(r->reader, time_left(r), &grain);
+
+    if (status != GW_OK)
+        return status;
+    if (grain.valid_slices < grain.slices)
+        status = gw_reader_extend(r->reader, &grain, grain.slices, time_left(r));
+    if (status == GW_OK) {
+        note_latency(r, grain.commit_time_ns, gw_time_now());
+        status = gw_reader_get(r->reader, &grain, r->buffer, r->info.format.grain_bytes);
+    }
+    *piece = (struct piece){ grain.index, 1, grain.lost, grain.size };
+    int verdict = gw_reader_release(r->reader, &grain);
+    return status != GW_OK ? status : verdict;
+}
+
+/* A window has no commit time of its own; the flow's is that of the newest one. */
+static void note_window_latency(struct receiver *r, const gw_window *window)
+{
+    gw_flow_info info = { .struct_size = sizeof info };
+    uint64_t now_ns = gw_time_now();
+
+    if (gw_reader_info(r->reader, &info) == GW_OK &&
+        info.head_index == window->first + window->count - 1)
+        note_latency(r, info.commit_time_ns, now_ns);
+}
+
+static int take_window(struct receiver *r, struct piece *piece)
+{
+    const gw_format *format = &r->info.format;
+    gw_window window = { .struct_size = sizeof window };
+    uint8_t *planar = r->buffer + r->batch * format->grain_bytes;
+    uint64_t count = MIN(r->batch, r->plan->count - r->received);
+    int status = gw_reader_next_samples(r->reader, count, time_left(r), &window);
+
+    if (status != GW_OK)
+        return status;
+    note_window_latency(r, &window);
+    *piece = (struct piece){ window.first, window.count, window.lost,
+                             window.count * format->grain_bytes };
+    status = gw_reader_get_samples(r->reader, &window, planar, piece->bytes);
+    int verdict = gw_reader_release_samples(r->reader, &window);
+    samples_interleave(format, piece->count, planar, r->buffer);
+    return status != GW_OK ? status : verdict;
+}
+
+/* "Oldest" and "latest" name no particular grain: until one has been output, one that the writer
+ * took away first is no loss. Returns whether reading starts afresh. */
+static bool settle_start(struct receiver *r, int status, const struct piece *piece)
+{
+    uint32_t from = r->plan->start.from;
+
+    if (r->received > 0 || from == GW_START_INDEX || (r->info.flags & GW_INFO_LOSSLESS))
+        return false;
+    gw_reader_stats stats = stats_of(r);
+    r->forgiven = stats.lost + stats.overwritten;
+    bool lapped = status == GW_OK && from == GW_START_OLDEST && piece->lost > 0 &&
+                  stats.invalid == 0 && r->fresh_starts++ < MAX_FRESH_STARTS;
+    return (lapped || status == GW_ERR_OVERWRITTEN) && gw_reader_seek(r->reader, from, 0) == GW_OK;
+}
+
+static int deliver(struct receiver *r, const struct piece *piece)
+{
+    int status = output_write(r->output, r->buffer, piece->bytes);
+
+    if (status || r->output->closed)
+        return status;
+    if (r->received == 0)
+        r->first_index = piece->index;
+    r->received += piece->count;
+    r->writer_gone = GW_OK;
+    r->deadline_ns = deadline_after(r->plan->patience_ns);
+    if (report_progress_due())
+        report_progress("%s read, %" PRIu64 " lost",
+                        text_count(r->received, text_unit(&r->info.format)).chars, loss_of(r));
+    return 0;
+}
+
+static int report_timeout(const struct receiver *r)
+{
+    const char *cause = r->writer_gone == GW_ERR_ENDED         ? "; its writer ended it"
+                        : r->writer_gone == GW_ERR_WRITER_DIED ? "; its writer died"
+                                                               : "";
+
+    return report_failure("timed out: no intact %s of flow %s within %s%s",
+                          text_unit(&r->info.format), r->info.id,
+                          text_duration(r->plan->patience_ns).chars, cause);
+}
+
+/* A new writer's ring may be shorter, or in another memory. */
+static int follow_writer(struct receiver *r)
+{
+    int status = gw_reader_attach(r->reader, time_left(r));
+
+    if (status == GW_OK)
+        status = gw_reader_info(r->reader, &r->info);
+    if (status == GW_OK)
+        status = gw_reader_route(r->reader, &r->route);
+    if (status == GW_OK && r->info.format.kind == GW_KIND_AUDIO)
+        r->batch = MIN(r->batch, samples_per_window(&r->info));
+    return status;
+}
+
+static int receive_all(struct receiver *r)
+{
+    bool attached = true;
+
+    r->deadline_ns = deadline_after(r->plan->patience_ns);
+    while (r->received < r->plan->count && !r->output->closed && !stop_requested()) {
+        struct piece piece = { 0 };
+        int status = attached ? GW_OK : follow_writer(r);
+        if (status == GW_OK)
+            status = r->info.format.kind == GW_KIND_AUDIO ? take_window(r, &piece)
+                                                          : take_grain(r, &piece);
+        attached = status != GW_ERR_ENDED && status != GW_ERR_WRITER_DIED;
+        if (settle_start(r, status, &piece) && status == GW_OK)
+            continue;
+        switch (status) {
+        case GW_OK:
+            if (deliver(r, &piece) != 0)
+                return EXIT_FAILURE;
+            break;
+        case GW_ERR_ENDED:
+        case GW_ERR_WRITER_DIED:
+            if (status == GW_ERR_ENDED && r->plan->count == UNLIMITED)
+                return 0;
+            r->writer_gone = status;
+            report_note("the writer %s; waiting for the next",
+                        status == GW_ERR_ENDED ? "ended the flow" : "died");
+            break;
+        case GW_ERR_OVERWRITTEN:
+        case GW_ERR_INVALID_GRAIN:
+            if (time_left(r) == 0 && r->plan->patience_ns > 0)
+                return report_timeout(r);
+            break;
+        case GW_ERR_INTERRUPTED:
+            break;
+        case GW_ERR_TIMEOUT:
+            return report_timeout(r);
+        default:
+            return report_failure("%s", gw_error_message());
+        }
+    }
+    return 0;
+}
+
+static int check_complete(const struct receiver *r)
+{
+    const char *unit = text_unit(&r->info.format);
+
+    if (r->plan->count != UNLIMITED && r->received < r->plan->count)
+        return report_failure("%s after %" PRIu64 " of %s",
+                              r->output->closed ? "the output was closed" : "stopped", r->received,
+                              text_count(r->plan->count, unit).chars);
+    return loss_of(r) == 0 ? 0 : EXIT_FAILURE;
+}
+
+static void summarise(const struct receiver *r)
+{
+    const struct latencies *latencies = &r->latencies;
+    gw_reader_stats stats = stats_of(r);
+    uint64_t loss = loss_of(r);
+
+    report_note("route %s, %s, into %s memory%s%s", r->route.name,
+                r->route.copies == 0   ? "zero copy"
+                : r->route.copies == 1 ? "1 copy"
+                                       : "2 copies",
+                gw_memory_name(r->route.memory), *r->route.reason ? ": " : "", r->route.reason);
+    report_note("%s read%s, %" PRIu64 " lost%s%s",
+                text_count(r->received, text_unit(&r->info.format)).chars,
+                r->received ? text_printf(" from index %" PRIu64, r->first_index).chars : "", loss,
+                loss ? text_printf(" (%" PRIu64 " overwritten or skipped, %" PRIu64 " invalid)",
+                                   loss - stats.invalid, stats.invalid)
+                           .chars
+                     : "",
+                stats.restarts
+                    ? text_printf(", %s", text_count(stats.restarts, "restart").chars).chars
+                    : "");
+    if (latencies->count == 0)
+        report_note("latency unknown: no commit was timed while reading");
+    else
+        report_note("latency from commit to reader: median %s, maximum %s",
+                    text_duration((int64_t)latency_median(latencies)).chars,
+                    text_duration((int64_t)latencies->max_ns).chars);
+}
+
+static int await_flow(struct receiver *r)
+{
+    const struct receive_plan *plan = r->plan;
+
+    r->deadline_ns = deadline_after(plan->patience_ns);
+    int status = follow_writer(r);
+    if (status == GW_ERR_TIMEOUT)
+        return report_failure("timed out: flow %s was not found%s%s within %s", plan->flow,
+                              strchr(plan->flow, ':') ? "" : " in ",
+                              strchr(plan->flow, ':') ? "" : plan->domain,
+                              text_duration(plan->patience_ns).chars);
+    if (status == GW_ERR_INTERRUPTED)
+        return report_failure("stopped while waiting for flow %s", plan->flow);
+    return status == GW_OK ? 0 : report_library(status);
+}
+
+int receive_flow(gw_reader *reader, struct output *output, const struct receive_plan *plan)
+{
+    struct receiver r = {
+        .reader = reader,
+        .output = output,
+        .plan = plan,
+        .info.struct_size = sizeof r.info,
+        .route.struct_size = sizeof r.route,
+        .batch = UNLIMITED,
+    };
+    int status = await_flow(&r);
+
+    if (!status)
+        status = output_start(output);
+    if (status)
+        return status;
+    r.buffer =
+        calloc(r.info.format.kind == GW_KIND_AUDIO ? 2 * r.batch : 1, r.info.format.grain_bytes);
+    if (!r.buffer)
+        return report_errno("allocating a buffer for flow %s", r.info.id);
+    report_note("flow %s: %s at %s", r.info.id, text_format(&r.info.format).chars,
+                text_rate(r.info.format.rate).chars);
+    r.began_ns = gw_time_now();
+    status = receive_all(&r);
+    if (!status)
+        status = check_complete(&r);
+    summarise(&r);
+    free(r.buffer);
+    return status;
+}

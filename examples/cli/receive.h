@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Copies a flow's intact grains or samples to an output. */
+#ifndef CLI_RECEIVE_H
+#define CLI_RECEIVE_H
+
+#include "output.h"
+#include "values.h"
+
+#include <grainway/reader.h>
+
+struct receive_plan {
+    const char *flow; /* For messages, as is the next. */
+    const char *domain;
+    struct start start;
+    uint64_t count;      /* Grains or samples, or UNLIMITED. */
+    int64_t patience_ns; /* For the flow, and for each grain. */
+};
+
+/* @p reader need not have its flow yet. Reports what happened, and returns the exit status. */
+int receive_flow(gw_reader *reader, struct output *output, const struct receive_plan *plan);
+
+#endif

@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Messages and progress, all on standard error and all free of control characters. */
+#include "report.h"
+
+#include "command.h"
+#include "stop.h"
+#include "text.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define ERASE_LINE "\r\033[K"
+
+static struct text program = { "grainway" };
+
+void report_set_command(const char *name)
+{
+    program = text_printf("grainway %s", name);
+}
+
+/* One fprintf(), so that the lines of the programs in a pipeline do not mix. */
+__attribute__((format(printf, 1, 0))) static void print(const char *format, va_list arguments,
+                                                        const char *ending)
+{
+    char message[2 * PATH_MAX];
+
+    vsnprintf(message, sizeof message, format, arguments);
+    fprintf(stderr, "%s%s: %s%s", isatty(STDERR_FILENO) ? ERASE_LINE : "", program.chars,
+            text_clean(message), ending);
+}
+
+#define PRINT(format, ending)             \
+    do {                                  \
+        va_list arguments;                \
+        va_start(arguments, format);      \
+        print(format, arguments, ending); \
+        va_end(arguments);                \
+    } while (0)
+
+void report_note(const char *format, ...)
+{
+    PRINT(format, "\n");
+}
+
+int report_failure(const char *format, ...)
+{
+    PRINT(format, "\n");
+    return EXIT_FAILURE;
+}
+
+int report_errno(const char *format, ...)
+{
+    PRINT(format, text_printf(": %s\n", strerror(errno)).chars);
+    return EXIT_FAILURE;
+}
+
+int report_usage(const char *format, ...)
+{
+    PRINT(format, text_printf("\nTry '%s --help'.\n", program.chars).chars);
+    return EXIT_USAGE;
+}
+
+int report_library(int status)
+{
+    /* All that the library is given comes from the command line. */
+    if (status == GW_ERR_ARGUMENT)
+        return report_usage("%s", gw_error_message());
+    return report_failure("%s", gw_error_message());
+}
+
+void report_log(void *user, gw_log_level level, const char *message)
+{
+    (void)user;
+    if (level <= GW_LOG_WARNING)
+        report_note("%s", message);
+}
+
+bool report_progress_due(void)
+{
+    static int64_t next_ns;
+    int64_t now = monotonic_ns();
+
+    if (next_ns == 0)
+        next_ns = now + 2 * NS_PER_S;
+    if (now < next_ns)
+        return false;
+    next_ns = now + (isatty(STDERR_FILENO) ? 1 : 10) * NS_PER_S;
+    return true;
+}
+
+void report_progress(const char *format, ...)
+{
+    PRINT(format, isatty(STDERR_FILENO) ? "\r" : "\n");
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Fills a flow from an input or with a test signal, at the flow's rate. */
+#ifndef CLI_SEND_H
+#define CLI_SEND_H
+
+#include "input.h"
+
+/* The writer's own timeout: a longer wait is made of these, so that a stop is seen. */
+#define SEND_WAIT_STEP_NS INT64_C(50000000)
+
+struct send_plan {
+    uint64_t count;       /* Grains or samples, or UNLIMITED. */
+    uint64_t first_index; /* GW_NO_INDEX for the present one. */
+    int64_t patience_ns;  /* For the readers of a lossless flow. */
+    uint32_t commits;     /* For each grain. */
+    bool unpaced;
+};
+
+/* @p input may be NULL. Reports what happened, and returns the exit status. */
+int send_flow(gw_writer *writer, struct input *input, const struct send_plan *plan);
+
+#endif

@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* grainway top: a table of the flows, drawn again and again. */
+#include "describe.h"
+#include "options.h"
+#include "report.h"
+#include "stop.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#define ROW "%-*.*s  %-7s  %8s  %9s  %-6s  %-20s  "
+#define HEADING_LINES 3
+#define WIDE_COLUMNS 120
+#define SHORT_ID 8
+#define FIRST_LOOK_NS (250 * NS_PER_MS)
+
+/* Long lines are cut off rather than wrapped, but only while a table is drawn. */
+#define BEGIN_SCREEN "\033[H\033[J\033[?7l"
+#define END_SCREEN "\033[?7h"
+
+struct snapshot {
+    struct flows flows;
+    int64_t time_ns;
+};
+
+static int take_snapshot(const struct invocation *call, struct snapshot *snapshot)
+{
+    snapshot->time_ns = monotonic_ns();
+    return flows_load(call, &snapshot->flows);
+}
+
+static int compare_id(const void *id, const void *flow)
+{
+    return strcmp(id, ((const struct flow *)flow)->info.id);
+}
+
+/* Indices a second since @p before: between the commits where they are timed, which is exact. */
+static struct text measured_rate(const gw_flow_info *info, const struct snapshot *before,
+                                 int64_t now_ns)
+{
+    const struct flow *found =
+        before->flows.count == 0
+            ? NULL
+            : bsearch(info->id, before->flows.at, before->flows.count, sizeof *found, compare_id);
+
+    if (!found || found->info.state == GW_FLOW_DAMAGED || info->head_index == GW_NO_INDEX ||
+        info->head_index < found->info.head_index)
+        return text_printf("-");
+    const gw_flow_info *old = &found->info;
+    double elapsed_ns = old->commit_time_ns != 0 && info->commit_time_ns > old->commit_time_ns
+                            ? (double)(info->commit_time_ns - old->commit_time_ns)
+                            : (double)(now_ns - before->time_ns);
+    double rate = (double)(info->head_index - old->head_index) * 1e9 / elapsed_ns;
+    return text_printf("%.*f", rate < 1000 ? 2 : 0, rate);
+}
+
+static void print_row(const struct flow *flow, int id_width, const struct snapshot *before,
+                      int64_t now_ns)
+{
+    const gw_flow_info *info = &flow->info;
+    const char *state = gw_flow_state_name(info->state);
+
+    if (info->state == GW_FLOW_DAMAGED)
+        printf(ROW, id_width, id_width, info->id, state, "-", "-", "-", "-");
+    else
+        printf(ROW, id_width, id_width, info->id, state, measured_rate(info, before, now_ns).chars,
+               describe_latency(info).chars, gw_memory_name(info->memory),
+               text_format(&info->format).chars);
+    describe_remark(flow);
+}
+
+static void print_table(const char *domain, const struct snapshot *before,
+                        const struct snapshot *now)
+{
+    struct winsize window = { 0 };
+    bool terminal = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0;
+    int id_width = window.ws_col > 0 && window.ws_col < WIDE_COLUMNS ? SHORT_ID : GW_ID_SIZE - 1;
+    size_t count = now->flows.count;
+    size_t rows =
+        window.ws_row > HEADING_LINES ? MIN(count, (size_t)window.ws_row - HEADING_LINES) : count;
+
+    printf("%s%s: %s%s\n", terminal ? BEGIN_SCREEN : "", text_label(domain).chars,
+           text_count(count, "flow").chars,
+           rows < count ? text_printf(", %zu not shown", count - rows).chars : "");
+    printf(ROW "LABEL\n", id_width, id_width, "ID", "STATE", "RATE", "LATENCY", "MEMORY", "FORMAT");
+    for (size_t i = 0; i < rows; i++)
+        print_row(&now->flows.at[i], id_width, before, now->time_ns);
+    fputs(terminal ? END_SCREEN : "\n", stdout);
+}
+
+static int show_tables(const struct invocation *call, uint64_t count, int64_t interval_ns)
+{
+    struct snapshot before;
+    uint64_t shown = 0;
+    int status = take_snapshot(call, &before);
+
+    while (!status && shown < count) {
+        struct snapshot now;
+        sleep_until(deadline_after(shown ? interval_ns : MIN(interval_ns, FIRST_LOOK_NS)));
+        if (stop_requested())
+            break;
+        status = take_snapshot(call, &now);
+        if (!status)
+            print_table(gw_domain_path(call->domain), &before, &now);
+        int error = fflush(stdout) != 0 || ferror(stdout) ? errno : 0;
+        flows_free(&before.flows);
+        before = now;
+        if (error) {
+            clearerr(stdout);
+            if (error != EPIPE && error != EINTR)
+                status = report_failure("writing standard output: %s", strerror(error));
+            break;
+        }
+        shown++;
+    }
+    flows_free(&before.flows);
+    return !status && count != UNLIMITED && shown < count ? EXIT_FAILURE : status;
+}
+
+int top_command(struct invocation *call)
+{
+    uint64_t count = UNLIMITED;
+    int64_t interval_ns = NS_PER_S;
+    const struct option_spec specs[] = {
+        { "count", "N", parse_index, &count, "end after N tables" },
+        { "interval", "SECONDS", parse_seconds, &interval_ns, "between tables; by default 1" },
+        { 0 },
+    };
+    int status = options_parse(call, specs);
+
+    if (status)
+        return status;
+    if (interval_ns < NS_PER_MS)
+        return report_usage("--interval must be at least 0.001");
+    return show_tables(call, count, interval_ns);
+}

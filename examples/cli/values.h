@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The values that options take. */
+#ifndef CLI_VALUES_H
+#define CLI_VALUES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A count that was not given. */
+#define UNLIMITED UINT64_MAX
+
+struct frame_size {
+    uint32_t width;
+    uint32_t height;
+};
+
+struct placement {
+    uint32_t memory; /* A gw_memory. */
+    uint32_t gpu;    /* GW_GPU(n), or 0. */
+};
+
+struct start {
+    uint32_t from; /* A gw_start. */
+    uint64_t index;
+};
+
+/* Stores the value of @p text in @p target and returns NULL, or returns what it wants instead. */
+typedef const char *value_parser(const char *text, void *target);
+
+value_parser parse_flag;      /* bool */
+value_parser parse_string;    /* const char * */
+value_parser parse_index;     /* uint64_t, up to GW_MAX_INDEX; counts and sizes too */
+value_parser parse_positive;  /* uint32_t */
+value_parser parse_mode;      /* uint32_t */
+value_parser parse_seconds;   /* int64_t, in nanoseconds; "inf" gives INT64_MAX */
+value_parser parse_size;      /* struct frame_size */
+value_parser parse_rate;      /* gw_rate */
+value_parser parse_interlace; /* uint32_t, a gw_interlace */
+value_parser parse_memory;    /* struct placement */
+value_parser parse_start;     /* struct start */
+
+#endif

@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* grainway write: checks the options and the input, and only then creates the flow. */
+#include "options.h"
+#include "report.h"
+#include "send.h"
+#include "stop.h"
+#include "text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+struct write_options {
+    const char *definition_path;
+    const char *input_path;
+    gw_definition_config made; /* The definition, if there is no file. */
+    struct frame_size size;
+    struct placement placement;
+    bool lossless;
+    bool keep;
+    gw_writer_config writer;
+    struct send_plan plan;
+};
+
+static int parse(struct invocation *call, struct write_options *o)
+{
+    const struct option_spec specs[] = {
+        { "def", "FILE", parse_string, &o->definition_path,
+          "an NMOS IS-04 flow definition, in place of the next six options" },
+        { "format", "NAME", parse_string, &o->made.format,
+          "v210, nv12, yuv420p, smpte291, float32..., or a media type" },
+        { "size", "WxH", parse_size, &o->size, "of a video frame" },
+        { "rate", "N[/D]", parse_rate, &o->made.rate,
+          "frames or samples a second; 23.976, 29.97 and 59.94 are the NTSC rates" },
+        { "interlace", "tff|bff", parse_interlace, &o->made.interlace, "each grain is one field" },
+        { "id", "UUID", parse_string, &o->made.id, "by default a random one" },
+        { "label", "TEXT", parse_string, &o->made.label, "by default made from the format" },
+        { "channels", "N", parse_positive, &o->writer.channels, "of audio" },
+        { "max-grain-bytes", "N", parse_index, &o->writer.max_grain_bytes,
+          "for grains that vary in size" },
+        { "memory", "WHERE", parse_memory, &o->placement,
+          "host (the default), pinned or device[:N]" },
+        { "input", "FILE|-", parse_string, &o->input_path,
+          "raw grains or interleaved samples; by default bars or a tone" },
+        { "count", "N", parse_index, &o->plan.count, "end after N grains or samples" },
+        { "ring", "N", parse_positive, &o->writer.ring,
+          "grains or samples; by default the domain's history" },
+        { "start-index", "N", parse_index, &o->plan.first_index, "by default the present one" },
+        { "slices", "N", parse_positive, &o->plan.commits, "write each grain in N commits" },
+        { "no-pace", NULL, parse_flag, &o->plan.unpaced, "write as fast as possible" },
+        { "lossless", NULL, parse_flag, &o->lossless,
+          "wait for readers, and end when they have taken everything" },
+        { "readers", "N", parse_positive, &o->writer.readers,
+          "how many --lossless waits for; by default 1" },
+        { "timeout", "SECONDS", parse_seconds, &o->plan.patience_ns,
+          "the longest wait for them; by default 30" },
+        { "keep", NULL, parse_flag, &o->keep, "leave the flow readable at the end" },
+        { "mode", "OCTAL", parse_mode, &o->writer.mode,
+          "of the flow's files; by default 664 less the umask" },
+        { 0 },
+    };
+
+    return options_parse(call, specs);
+}
+
+/* The first option given that describes the flow, as a definition file does. */
+static const char *describing_option(const struct write_options *o)
+{
+    return o->made.format           ? "--format"
+           : o->size.width          ? "--size"
+           : o->made.rate.numerator ? "--rate"
+           : o->made.interlace      ? "--interlace"
+           : o->made.id             ? "--id"
+           : o->made.label          ? "--label"
+                                    : NULL;
+}
+
+static bool is_standard_input(const char *path)
+{
+    return path && strcmp(path, "-") == 0;
+}
+
+static int check_combinations(const struct write_options *o)
+{
+    if (o->definition_path && describing_option(o))
+        return report_usage("--def and %s exclude each other", describing_option(o));
+    if (!o->definition_path && !o->made.format)
+        return report_usage("either --def or --format is needed");
+    if (o->made.format && !o->made.rate.numerator)
+        return report_usage("--format needs --rate");
+    if (is_standard_input(o->definition_path) && is_standard_input(o->input_path))
+        return report_usage("--def and --input cannot both be standard input");
+    if (o->keep && o->placement.memory == GW_MEMORY_DEVICE)
+        return report_usage("--keep is not for device memory, which goes with its writer");
+    if (o->writer.readers && !o->lossless)
+        return report_usage("--readers needs --lossless");
+    if (o->writer.ring == 1)
+        return report_usage("--ring must be at least 2");
+    return 0;
+}
+
+static int check_against_format(const struct write_options *o, const gw_format *format)
+{
+    uint32_t slices = format->kind == GW_KIND_AUDIO ? 1 : format->slices;
+
+    if (o->plan.commits > slices)
+        return report_usage("--slices is %" PRIu32 ", but %s has only %s", o->plan.commits,
+                            text_format(format).chars, text_count(slices, "slice").chars);
+    if (o->writer.channels && o->writer.channels != format->channels)
+        return report_usage("--channels is %" PRIu32 ", but the flow is %s", o->writer.channels,
+                            text_format(format).chars);
+    return 0;
+}
+
+static int create_and_send(const gw_domain *domain, struct write_options *o, struct input *input)
+{
+    gw_writer *writer;
+
+    o->writer.flags = (o->lossless ? GW_WRITER_LOSSLESS : 0) | (o->keep ? GW_WRITER_KEEP : 0);
+    o->writer.memory = o->placement.memory;
+    o->writer.gpu = o->placement.gpu;
+    o->writer.timeout_ns = SEND_WAIT_STEP_NS;
+    int status = gw_writer_open(domain, &o->writer, &writer);
+    if (status != GW_OK)
+        return report_library(status);
+    status = send_flow(writer, input, &o->plan);
+    gw_writer_close(writer);
+    return status;
+}
+
+static int write_flow(const gw_domain *domain, struct write_options *o, const gw_format *format)
+{
+    struct input input;
+    int status = check_against_format(o, format);
+
+    if (status)
+        return status;
+    if (!o->input_path)
+        return create_and_send(domain, o, NULL);
+    status = input_open(&input, o->input_path);
+    if (status)
+        return status;
+    status = create_and_send(domain, o, &input);
+    input_close(&input);
+    return status;
+}
+
+static int write_from_file(const gw_domain *domain, struct write_options *o)
+{
+    gw_flow_info info = { .struct_size = sizeof info };
+    char *text;
+    int status = input_definition(o->definition_path, &o->writer, &text, &info);
+
+    if (!status)
+        status = write_flow(domain, o, &info.format);
+    free(text);
+    return status;
+}
+
+static int write_from_options(const gw_domain *domain, struct write_options *o)
+{
+    gw_flow_info info = { .struct_size = sizeof info };
+    char *text;
+
+    o->made.width = o->size.width;
+    o->made.height = o->size.height;
+    o->made.channels = o->writer.channels;
+    o->made.max_grain_bytes = o->writer.max_grain_bytes;
+    if (gw_definition_make(&o->made, &text) != GW_OK)
+        return report_usage("%s", gw_error_message());
+    o->writer.definition = text;
+    int status = gw_definition_check(&o->writer, &info);
+    status = status == GW_OK ? write_flow(domain, o, &info.format) : report_library(status);
+    gw_free(text);
+    return status;
+}
+
+int write_command(struct invocation *call)
+{
+    struct write_options o = {
+        .made.struct_size = sizeof o.made,
+        .writer.struct_size = sizeof o.writer,
+        .plan.count = UNLIMITED,
+        .plan.first_index = GW_NO_INDEX,
+        .plan.commits = 1,
+        .plan.patience_ns = 30 * NS_PER_S,
+    };
+    int status = parse(call, &o);
+
+    if (!status)
+        status = check_combinations(&o);
+    if (status)
+        return status;
+    return o.definition_path ? write_from_file(call->domain, &o)
+                             : write_from_options(call->domain, &o);
+}
