@@ -1,0 +1,25 @@
+bench_sources = files(
+  'experiments.c', 'machine.c', 'main.c', 'output.c', 'pair.c', 'plan.c', 'race.c', 'rows.c',
+  'scratch.c', 'supervisor.c', 'system.c', 'table.c', 'verdict.c',
+  'cases/acquire.c', 'cases/footprint.c', 'cases/handoff.c', 'cases/idle.c', 'cases/interrupt.c',
+  'cases/laps.c', 'cases/lifecycle.c', 'cases/many_flows.c', 'cases/paced.c',
+  'channels/channel.c', 'channels/floor.c', 'channels/grainway.c', 'channels/mxl.c',
+)
+bench_deps = [grainway_dep, jansson_dep, threads_dep, dl_dep, cc.find_library('m')]
+
+if have_cuda
+  bench_sources += files('gpu/buffers.c', 'gpu/driver.c', 'gpu/floor.c', 'gpu/place.c',
+                         'gpu/routes.c')
+  bench_sources += kernel_header.process(custom_target(
+    input: 'gpu/kernels.cu', output: 'kernels.ptx', depend_files: 'pattern.h',
+    command: [nvcc, '--ptx', '--Werror=all-warnings', '-o', '@OUTPUT@', '@INPUT@']))
+  bench_deps += cuda_headers_dep
+else
+  bench_sources += files('gpu/absent.c')
+endif
+
+grainway_bench = executable('grainway-bench', bench_sources,
+  c_args: '-DHAVE_CUDA=@0@'.format(have_cuda.to_int()),
+  dependencies: bench_deps,
+  install: true,
+)

@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Timing single grains on their way from a writer to a reader that waits for them. */
+#include "handoff.h"
+
+#include "cases.h"
+#include "race.h"
+
+#define RING 4
+#define COMMITS 16
+
+enum {
+    NOTE_HELD,
+    NOTE_CHECKED
+};
+
+const struct entrant whole_grains[IMPL_COUNT] = {
+    { IMPL_GRAINWAY, FILL_THEN_COMMIT, BIT(0), 0 },
+    { IMPL_FLOOR, FILL_THEN_COMMIT, BIT(0), 0 },
+    { IMPL_MXL, FILL_THEN_COMMIT, BIT(0), 0 },
+};
+
+/* The moment varies so that it cannot fall in step with a polling loop. */
+void let_settle(pid_t process, enum wait wait, uint64_t sample)
+{
+    uint64_t pause = wait == WAIT_SPIN ? 10 * US : 50 * US;
+
+    if (wait == WAIT_BLOCK)
+        await_sleep(process);
+    for (uint64_t end = now_ns() + pause + spread(sample, pause); now_ns() < end;)
+        continue;
+}
+
+static void await_reader(const struct channel *channel)
+{
+    pair_await();
+    let_settle(pair_process(READER), channel->flow.wait, channel->next);
+}
+
+/* These three return the time at which the clock starts. */
+static uint64_t send_whole(struct channel *channel)
+{
+    uint32_t lines = channel->flow.frame->lines;
+
+    channel_fill(channel);
+    await_reader(channel);
+    uint64_t start = now_ns();
+    channel->ops->commit(channel, lines);
+    return start;
+}
+
+static uint64_t send_sliced(struct channel *channel)
+{
+    const struct frame *frame = channel->flow.frame;
+    size_t line_bytes = frame->bytes / frame->lines;
+    uint64_t index = channel->next++, start = 0;
+    void *data = channel->ops->begin(channel, index);
+
+    await_reader(channel);
+    for (uint32_t part = 0; part < COMMITS; part++) {
+        uint32_t from = frame->lines * part / COMMITS, to = frame->lines * (part + 1) / COMMITS;
+
+        channel->flow.from->fill(data, index, from * line_bytes, to * line_bytes);
+        channel->flow.from->finish();
+        start = now_ns();
+        channel->ops->commit(channel, to);
+    }
+    return start;
+}
+
+static uint64_t send_launched(struct channel *channel, enum style style)
+{
+    const struct flow *flow = &channel->flow;
+    uint64_t index = channel->next++;
+    void *data = channel->ops->begin(channel, index);
+
+    await_reader(channel);
+    uint64_t start = now_ns();
+    flow->from->fill(data, index, 0, flow->frame->bytes);
+    if (style == COMMIT_AFTER) {
+        channel->ops->commit_after(channel);
+    } else {
+        flow->from->finish();
+        channel->ops->commit(channel, flow->frame->lines);
+    }
+    return start;
+}
+
+static uint64_t send_grain(struct channel *channel, enum style style)
+{
+    uint64_t start = style == FILL_THEN_COMMIT  ? send_whole(channel)
+                     : style == SIXTEEN_COMMITS ? send_sliced(channel)
+                                                : send_launched(channel, style);
+
+    pair_await();
+    return start;
+}
+
+static void receive_grain(struct channel *channel)
+{
+    uint64_t index = channel->next++;
+
+    pair_post();
+    const void *data = channel->ops->acquire(channel, index);
+    uint64_t held = now_ns();
+    channel_verify(channel, data, index);
+    uint64_t checked = now_ns();
+
+    channel_release(channel);
+    pair_notes()[NOTE_HELD] = held;
+    pair_notes()[NOTE_CHECKED] = checked;
+    pair_post();
+}
+
+static void note_sample(struct race *race, const struct entrant *entrant, uint64_t start)
+{
+    for (unsigned slot = 0; slot < MAX_CASES; slot++) {
+        if (entrant->until_held & BIT(slot))
+            race_time(race, slot, entrant->impl, (double)(pair_notes()[NOTE_HELD] - start));
+        if (entrant->until_checked & BIT(slot))
+            race_time(race, slot, entrant->impl, (double)(pair_notes()[NOTE_CHECKED] - start));
+    }
+}
+
+static void take_turn(struct race *race, const struct entrant *entrant, struct channel *channel)
+{
+    unsigned samples = channel->flow.frame->bytes > PAGE ? 12 : 48;
+
+    /* The first grain only brings this contender back into the caches. */
+    for (unsigned i = 0; i <= samples; i++) {
+        if (!is_writer()) {
+            receive_grain(channel);
+            continue;
+        }
+        uint64_t start = send_grain(channel, entrant->style);
+        if (i > 0)
+            note_sample(race, entrant, start);
+    }
+}
+
+void race_handoffs(const struct trial *trial, const struct flow *flow,
+                   const struct entrant *entrants, unsigned count)
+{
+    struct race race = { .trial = trial, .contenders = count };
+    struct channel *channels[IMPL_COUNT];
+
+    connect_all(trial, flow, channels);
+    while (race_next(&race))
+        take_turn(&race, &entrants[race.turn], channels[entrants[race.turn].impl]);
+    disconnect_all(trial, channels);
+}
+
+void run_handoff(const struct trial *trial)
+{
+    struct flow flow = host_flow(trial, RING);
+
+    race_handoffs(trial, &flow, whole_grains, impl_count(trial));
+}

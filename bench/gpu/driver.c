@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Loading the CUDA driver. */
+#include "driver.h"
+
+#include "start.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+
+/* In two steps, so that the versioned name which cuda.h substitutes is the one looked up. */
+#define QUOTE(name) #name
+#define FIND(name) &&(driver.name = (__typeof__(driver.name))dlsym(library, QUOTE(name))) != NULL
+
+struct driver driver;
+
+static const char *error_name(CUresult result)
+{
+    const char *name;
+
+    return driver.cuGetErrorName(result, &name) == CUDA_SUCCESS ? name : "an unknown error";
+}
+
+void need_cuda(CUresult result, const char *function)
+{
+    if (result != CUDA_SUCCESS)
+        fail("%s: %s", function, error_name(result));
+}
+
+static void make_context(void)
+{
+    CUcontext context;
+
+    CUDA(cuDevicePrimaryCtxRetain, &context, driver.device);
+    CUDA(cuCtxSetCurrent, context);
+    CUDA(cuStreamCreate, &driver.stream, CU_STREAM_NON_BLOCKING);
+    device_place_start();
+}
+
+static bool refuse(char *text, size_t size, const char *what, const char *why)
+{
+    snprintf(text, size, "%s: %s", what, why);
+    return false;
+}
+
+bool gpu_start(char *text, size_t size)
+{
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    char name[128];
+    int version;
+
+    if (!(library != NULL PROBE_FUNCTIONS(FIND)))
+        return refuse(text, size, "no CUDA driver", dlerror());
+    CUresult result = driver.cuInit(0);
+    if (result == CUDA_SUCCESS)
+        result = driver.cuDeviceGet(&driver.device, 0);
+    if (result != CUDA_SUCCESS)
+        return refuse(text, size, "no GPU", error_name(result));
+    CUDA(cuDeviceGetName, name, sizeof name, driver.device);
+    if (strstr(name, "stand-in"))
+        return refuse(text, size, "not a real GPU", name);
+    if (!(true WORK_FUNCTIONS(FIND)))
+        return refuse(text, size, "the CUDA driver is too old", dlerror());
+
+    make_context();
+    CUDA(cuDriverGetVersion, &version);
+    snprintf(text, size, "%s, CUDA %d.%d", name, version / 1000, version % 1000 / 10);
+    return true;
+}

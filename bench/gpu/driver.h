@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The CUDA driver, and the one stream on which the benchmark's own work runs. */
+#ifndef GW_BENCH_GPU_DRIVER_H
+#define GW_BENCH_GPU_DRIVER_H
+
+#include "channels/channel.h"
+
+#include <cuda.h>
+
+/* Enough to tell what the driver is. */
+#define PROBE_FUNCTIONS(X) \
+    X(cuInit)              \
+    X(cuGetErrorName)      \
+    X(cuDeviceGet)         \
+    X(cuDeviceGetName)
+
+#define WORK_FUNCTIONS(X)             \
+    X(cuDriverGetVersion)             \
+    X(cuDevicePrimaryCtxRetain)       \
+    X(cuCtxSetCurrent)                \
+    X(cuStreamCreate)                 \
+    X(cuStreamSynchronize)            \
+    X(cuModuleLoadData)               \
+    X(cuModuleGetFunction)            \
+    X(cuLaunchKernel)                 \
+    X(cuMemGetInfo)                   \
+    X(cuMemAlloc)                     \
+    X(cuMemAllocManaged)              \
+    X(cuMemFree)                      \
+    X(cuMemHostAlloc)                 \
+    X(cuMemFreeHost)                  \
+    X(cuMemHostRegister)              \
+    X(cuMemHostUnregister)            \
+    X(cuMemGetAllocationGranularity)  \
+    X(cuMemCreate)                    \
+    X(cuMemRelease)                   \
+    X(cuMemExportToShareableHandle)   \
+    X(cuMemImportFromShareableHandle) \
+    X(cuMemAddressReserve)            \
+    X(cuMemAddressFree)               \
+    X(cuMemMap)                       \
+    X(cuMemUnmap)                     \
+    X(cuMemSetAccess)                 \
+    X(cuMemcpyAsync)                  \
+    X(cuMemcpyHtoDAsync)              \
+    X(cuMemcpyDtoHAsync)
+
+/* Valid after gpu_start(). */
+extern struct driver {
+#define DRIVER_MEMBER(name) __typeof__(name) *(name);
+    PROBE_FUNCTIONS(DRIVER_MEMBER)
+    WORK_FUNCTIONS(DRIVER_MEMBER)
+#undef DRIVER_MEMBER
+    CUdevice device;
+    CUstream stream;
+} driver;
+
+extern const struct place device_place;
+extern const struct channel_ops gpu_floor_ops;
+
+/* Call the driver, and fail unless it succeeds. */
+#define CUDA(name, ...) need_cuda(driver.name(__VA_ARGS__), #name)
+void need_cuda(CUresult result, const char *function);
+
+/* Load the kernels, once the context is current. */
+void device_place_start(void);
+
+static inline CUdeviceptr address_of(const void *pointer)
+{
+    return (CUdeviceptr)(uintptr_t)pointer;
+}
+
+static inline void *pointer_to(CUdeviceptr address)
+{
+    return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+#endif

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Payloads in device memory. */
+#include "driver.h"
+
+#include "kernels.ptx.h"
+
+#define BLOCKS 1024
+#define THREADS 256
+
+static CUfunction fill_kernel, check_kernel;
+/* Pinned, so the kernel writes it at the same address. */
+static uint32_t *wrong;
+
+static void launch(CUfunction kernel, void **arguments)
+{
+    CUDA(cuLaunchKernel, kernel, BLOCKS, 1, 1, THREADS, 1, 1, 0, driver.stream, arguments, NULL);
+}
+
+static void device_fill(void *grain, uint64_t index, size_t from, size_t to)
+{
+    uint64_t first = from / sizeof first, end = to / sizeof end;
+
+    launch(fill_kernel, (void *[]){ &grain, &index, &first, &end });
+}
+
+static void device_finish(void)
+{
+    CUDA(cuStreamSynchronize, driver.stream);
+}
+
+static bool device_matches(const void *grain, uint64_t index, size_t bytes)
+{
+    uint64_t count = bytes / sizeof count;
+
+    *wrong = 0;
+    launch(check_kernel, (void *[]){ &grain, &index, &count, &wrong });
+    device_finish();
+    return !*wrong;
+}
+
+static void *device_stream(void)
+{
+    return driver.stream;
+}
+
+static double device_bytes_in_use(void)
+{
+    size_t available, total;
+
+    CUDA(cuMemGetInfo, &available, &total);
+    return (double)(total - available);
+}
+
+const struct place device_place = {
+    .memory = GW_MEMORY_DEVICE,
+    .fill = device_fill,
+    .finish = device_finish,
+    .matches = device_matches,
+    .stream = device_stream,
+    .bytes_in_use = device_bytes_in_use,
+};
+
+/* A check that stays silent passes, so see that this one can speak. */
+static void try_kernels(void)
+{
+    CUdeviceptr address;
+
+    CUDA(cuMemAlloc, &address, PAGE);
+    void *page = pointer_to(address);
+    device_fill(page, 1, 0, PAGE);
+    if (!device_matches(page, 1, PAGE) || device_matches(page, 2, PAGE))
+        fail("the GPU cannot tell a right payload from a wrong one");
+    CUDA(cuMemFree, address);
+}
+
+void device_place_start(void)
+{
+    CUmodule module;
+    void *pinned;
+
+    CUDA(cuModuleLoadData, &module, kernels_ptx);
+    CUDA(cuModuleGetFunction, &fill_kernel, module, "fill");
+    CUDA(cuModuleGetFunction, &check_kernel, module, "check");
+    CUDA(cuMemHostAlloc, &pinned, sizeof *wrong, CU_MEMHOSTALLOC_DEVICEMAP);
+    wrong = pinned;
+    try_kernels();
+}

@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The two processes of a measurement. */
+#include "pair.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+
+/* After this long a spinning writer lets the library's own threads have its core. */
+#define YIELD_AFTER (20 * US)
+
+struct shared {
+    APART atomic_uint posts;
+    APART _Atomic uint32_t bell;
+    APART uint64_t notes[PAIR_NOTES];
+    APART pthread_barrier_t barrier;
+    atomic_uint meetings;
+    pid_t processes[ROLE_COUNT];
+    double numbers[ROLE_COUNT];
+};
+
+static struct {
+    gw_domain *domain;
+    cpu_set_t allowed;
+    int cores[ROLE_COUNT];
+    struct shared *shared;
+    int sockets[ROLE_COUNT];
+    enum role role;
+    unsigned awaited;
+} pair;
+
+/* The lowest of the hardware threads that share a core with @p cpu. */
+static long first_sibling(int cpu)
+{
+    char text[96];
+    long first = cpu;
+
+    snprintf(text, sizeof text, "/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu);
+    FILE *file = fopen(text, "re");
+    if (file) {
+        if (fgets(text, sizeof text, file))
+            first = strtol(text, NULL, 10);
+        fclose(file);
+    }
+    return first;
+}
+
+/* From the top, since the first cores serve more interrupts. Two threads of one core share its
+ * caches, so they are the last resort. */
+static bool choose_cores(void)
+{
+    int *writer = &pair.cores[WRITER], *reader = &pair.cores[READER];
+
+    *writer = *reader = -1;
+    for (int cpu = CPU_SETSIZE - 1; cpu >= 0; cpu--) {
+        if (!CPU_ISSET((size_t)cpu, &pair.allowed))
+            continue;
+        if (*reader < 0)
+            *reader = cpu;
+        else if (*writer < 0 || first_sibling(*writer) == first_sibling(*reader))
+            *writer = cpu;
+    }
+    return *writer >= 0;
+}
+
+bool pair_prepare(const char *domain_path)
+{
+    gw_domain_config config = { .struct_size = sizeof config, .path = domain_path };
+
+    need_ok(gw_domain_open(&config, &pair.domain));
+    need(sched_getaffinity(0, sizeof pair.allowed, &pair.allowed) == 0, "listing the CPUs");
+    return choose_cores();
+}
+
+void pair_create(void)
+{
+    pthread_barrierattr_t attributes;
+
+    pair.shared = map_shared(sizeof *pair.shared);
+    pthread_barrierattr_init(&attributes);
+    pthread_barrierattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+    need_zero(pthread_barrier_init(&pair.shared->barrier, &attributes, ROLE_COUNT),
+              "making a barrier");
+    pthread_barrierattr_destroy(&attributes);
+    need(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair.sockets) == 0,
+         "making a socket");
+}
+
+void pair_destroy(void)
+{
+    close(pair.sockets[WRITER]);
+    close(pair.sockets[READER]);
+    munmap(pair.shared, sizeof *pair.shared);
+}
+
+void pair_join(enum role role)
+{
+    pair.role = role;
+    pair.shared->processes[role] = getpid();
+    pair_meet();
+}
+
+unsigned pair_progress(void)
+{
+    return atomic_load(&pair.shared->meetings);
+}
+
+bool is_writer(void)
+{
+    return pair.role == WRITER;
+}
+
+pid_t pair_process(enum role role)
+{
+    return pair.shared->processes[role];
+}
+
+int pair_core(enum role role)
+{
+    return pair.cores[role];
+}
+
+const gw_domain *pair_domain(void)
+{
+    return pair.domain;
+}
+
+int pair_socket(void)
+{
+    return pair.sockets[pair.role];
+}
+
+void pair_pin(enum role role)
+{
+    cpu_set_t one;
+
+    CPU_ZERO(&one);
+    CPU_SET((size_t)pair.cores[role], &one);
+    need(sched_setaffinity(0, sizeof one, &one) == 0, "keeping a thread to one core");
+}
+
+void pair_unpin(void)
+{
+    need(sched_setaffinity(0, sizeof pair.allowed, &pair.allowed) == 0, "freeing a thread");
+}
+
+void pair_meet(void)
+{
+    atomic_fetch_add(&pair.shared->meetings, 1);
+    pthread_barrier_wait(&pair.shared->barrier);
+}
+
+double pair_swap(double mine)
+{
+    pair.shared->numbers[pair.role] = mine;
+    pair_meet();
+    double theirs = pair.shared->numbers[is_writer() ? READER : WRITER];
+    pair_meet();
+    return theirs;
+}
+
+void pair_post(void)
+{
+    atomic_fetch_add(&pair.shared->posts, 1);
+}
+
+void pair_await(void)
+{
+    uint64_t patience = now_ns() + YIELD_AFTER;
+
+    while (atomic_load(&pair.shared->posts) == pair.awaited)
+        if (now_ns() > patience)
+            sched_yield();
+    pair.awaited++;
+}
+
+uint64_t *pair_notes(void)
+{
+    return pair.shared->notes;
+}
+
+_Atomic uint32_t *pair_bell(void)
+{
+    return &pair.shared->bell;
+}

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The two processes of a measurement. Both run the same code, and keep in step through this. */
+#ifndef GW_BENCH_PAIR_H
+#define GW_BENCH_PAIR_H
+
+#include "system.h"
+
+#include <grainway/grainway.h>
+
+#define PAIR_NOTES 1024
+
+enum role {
+    WRITER,
+    READER,
+    ROLE_COUNT
+};
+
+/* Once, before any other call. @return Whether this process may use two cores. */
+bool pair_prepare(const char *domain_path);
+
+/* In the supervisor, before it starts two processes and after they have ended. */
+void pair_create(void);
+void pair_destroy(void);
+
+/* In each of the two. */
+void pair_join(enum role role);
+
+/* Rises while the pair gets on with its work. */
+unsigned pair_progress(void);
+
+bool is_writer(void);
+pid_t pair_process(enum role role);
+int pair_core(enum role role);
+const gw_domain *pair_domain(void);
+
+/* A socket that is connected to the other process. */
+int pair_socket(void);
+
+/* Keep the calling thread to the core of @p role, or free it again. */
+void pair_pin(enum role role);
+void pair_unpin(void);
+
+/* Sleep until the other process has come here too. */
+void pair_meet(void);
+
+/* Meet, and trade a number. */
+double pair_swap(double mine);
+
+/* The reader's word to the writer, which spins for it so that its core stays awake. */
+void pair_post(void);
+void pair_await(void);
+
+/* Shared words, which the calls above put in order. */
+uint64_t *pair_notes(void);
+
+/* A shared futex word. */
+_Atomic uint32_t *pair_bell(void);
+
+/* Fail with the library's message unless @p status is GW_OK. */
+static inline void need_ok(int status)
+{
+    if (status != GW_OK)
+        fail("%s: %s", gw_status_string(status), gw_error_message());
+}
+
+#endif

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* From the experiments and the command line to a list of trials. */
+#include "plan.h"
+
+#include "system.h"
+
+#include <strings.h>
+
+/* A quick run measures for this share of the time, and leaves 720p out. */
+#define QUICK_SHARE 0.15
+
+const char *const suite_names[SUITE_COUNT] = { "host", "gpu", "scale" };
+const char *const impl_names[IMPL_COUNT] = { "grainway", "floor", "mxl" };
+const char *const wait_names[WAIT_COUNT] = { "spin", "block" };
+
+static const struct frame frames[SIZE_COUNT] = {
+    [SIZE_SMALL] = { 192, 8, 4096 },
+    [SIZE_720P] = { 1280, 720, 2488320 },
+    [SIZE_1080P] = { 1920, 1080, 5529600 },
+    [SIZE_2160P] = { 3840, 2160, 22118400 },
+};
+
+unsigned case_count(const struct experiment *experiment)
+{
+    unsigned count = 0;
+
+    while (count < MAX_CASES && experiment->cases[count].name)
+        count++;
+    return count;
+}
+
+static unsigned cases_named(const struct experiment *experiment, const char *name)
+{
+    for (unsigned i = 0; i < case_count(experiment); i++)
+        if (strcasecmp(experiment->cases[i].name, name) == 0)
+            return BIT(i);
+    return 0;
+}
+
+bool plan_has_case(unsigned suites, const char *name)
+{
+    for (size_t i = 0; i < experiment_count; i++)
+        if ((suites & BIT(experiments[i].suite)) && cases_named(&experiments[i], name))
+            return true;
+    return false;
+}
+
+static unsigned cases_shown(const struct experiment *experiment, const struct selection *selection)
+{
+    unsigned shown = selection->case_count ? 0 : BIT(case_count(experiment)) - 1;
+
+    for (size_t i = 0; i < selection->case_count; i++)
+        shown |= cases_named(experiment, selection->cases[i]);
+    return selection->suites & BIT(experiment->suite) ? shown : 0;
+}
+
+static size_t add_trials(const struct experiment *experiment, const struct selection *selection,
+                         struct trial *trials)
+{
+    unsigned shown = cases_shown(experiment, selection);
+    unsigned sizes = experiment->sizes & ~(selection->quick ? BIT(SIZE_720P) : 0);
+    size_t count = 0;
+
+    for (enum size size = 0; shown && size < SIZE_COUNT; size++) {
+        for (enum wait wait = 0; wait < WAIT_COUNT; wait++) {
+            if (!(sizes & BIT(size)) || !(experiment->waits & BIT(wait)))
+                continue;
+            trials[count++] = (struct trial){
+                .experiment = experiment,
+                .frame = &frames[size],
+                .wait = wait,
+                .shown = shown,
+                .seconds = experiment->seconds * (selection->quick ? QUICK_SHARE : 1),
+                .figures = map_shared(sizeof(struct figure[MAX_CASES][IMPL_COUNT])),
+            };
+        }
+    }
+    return count;
+}
+
+const struct trial *plan_trials(const struct selection *selection, size_t *count)
+{
+    struct trial *trials = map_shared(experiment_count * SIZE_COUNT * WAIT_COUNT * sizeof *trials);
+
+    *count = 0;
+    for (size_t i = 0; i < experiment_count; i++)
+        *count += add_trials(&experiments[i], selection, trials + *count);
+    return trials;
+}

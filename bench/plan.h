@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What the benchmark measures, and the figures that come of it. */
+#ifndef GW_BENCH_PLAN_H
+#define GW_BENCH_PLAN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define LENGTH(array) (sizeof(array) / sizeof(array)[0])
+#define MAX_CASES 8
+
+enum suite {
+    SUITE_HOST,
+    SUITE_GPU,
+    SUITE_SCALE,
+    SUITE_COUNT
+};
+enum impl {
+    IMPL_GRAINWAY,
+    IMPL_FLOOR,
+    IMPL_MXL,
+    IMPL_COUNT
+};
+enum wait {
+    WAIT_SPIN,
+    WAIT_BLOCK,
+    WAIT_COUNT
+};
+enum size {
+    SIZE_SMALL,
+    SIZE_720P,
+    SIZE_1080P,
+    SIZE_2160P,
+    SIZE_COUNT
+};
+
+extern const char *const suite_names[SUITE_COUNT];
+extern const char *const impl_names[IMPL_COUNT];
+extern const char *const wait_names[WAIT_COUNT];
+
+/* A v210 picture. */
+struct frame {
+    uint32_t width;
+    uint32_t lines;
+    size_t bytes;
+};
+
+/* What a target holds Grainway's figure against. */
+enum basis {
+    NO_TARGET,
+    TIMES_FLOOR,     /* The median is at most `limit` times the floor's. */
+    FASTER_THAN_MXL, /* MXL's median is at least `limit` times ours. */
+    TIMES_CASE,      /* The value, or else the median, is at most `limit` times that of `other`. */
+    WITHIN_MS,       /* The 99th percentile is at most `limit` milliseconds. */
+    VALUE_AT_MOST
+};
+
+struct bench_case {
+    const char *name;
+    enum basis basis;
+    double limit;
+    unsigned other;   /* A case of the same experiment. */
+    const char *unit; /* Of the value, in a case that has one beside its times. */
+};
+
+struct trial;
+
+/* One procedure, which both processes run. It fills in the figures of all its cases. */
+struct experiment {
+    enum suite suite;
+    void (*run)(const struct trial *trial);
+    unsigned waits; /* A bit for each enum wait. */
+    unsigned sizes; /* A bit for each enum size. */
+    double seconds; /* Of measuring, in each trial of a full run. */
+    bool has_mxl;
+    struct bench_case cases[MAX_CASES];
+};
+
+struct figure {
+    size_t samples;
+    double p50_us;
+    double p99_us;
+    double value;
+};
+
+/* An experiment at one size and with one way of waiting. */
+struct trial {
+    const struct experiment *experiment;
+    const struct frame *frame;
+    enum wait wait;
+    unsigned shown; /* A bit for each case that was asked for. */
+    double seconds;
+    struct figure (*figures)[IMPL_COUNT]; /* By case; in memory that all processes share. */
+};
+
+struct selection {
+    unsigned suites; /* A bit for each enum suite. */
+    bool quick;
+    const char *const *cases; /* If there are none, all cases. */
+    size_t case_count;
+};
+
+extern const struct experiment experiments[];
+extern const size_t experiment_count;
+
+unsigned case_count(const struct experiment *experiment);
+
+/* Whether one of @p suites has a case of this name. */
+bool plan_has_case(unsigned suites, const char *name);
+
+/* The trials that @p selection asks for, suite by suite. They last until the process ends. */
+const struct trial *plan_trials(const struct selection *selection, size_t *count);
+
+#endif

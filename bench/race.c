@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Turns, samples and percentiles. */
+#include "race.h"
+
+#include "pair.h"
+
+#include <stdlib.h>
+
+static void append(struct series *series, double value)
+{
+    if (series->count == series->capacity) {
+        series->capacity = 2 * series->capacity + 64;
+        series->values = reallocarray(series->values, series->capacity, sizeof value);
+        need(series->values != NULL, "keeping samples");
+    }
+    series->values[series->count++] = value;
+}
+
+static int ascending(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+
+    return (a > b) - (a < b);
+}
+
+/* By nearest rank, so that the result is a sample. */
+static double percentile(struct series *series, size_t percent)
+{
+    qsort(series->values, series->count, sizeof *series->values, ascending);
+    return series->values[(series->count * percent + 99) / 100 - 1];
+}
+
+static void summarise(struct series *times, struct series *values, struct figure *figure)
+{
+    if (times->count) {
+        figure->samples = times->count;
+        figure->p50_us = percentile(times, 50) / US;
+        figure->p99_us = percentile(times, 99) / US;
+    }
+    if (values->count)
+        figure->value = percentile(values, 100);
+    free(times->values);
+    free(values->values);
+}
+
+static void finish(struct race *race)
+{
+    pair_unpin();
+    for (unsigned slot = 0; slot < MAX_CASES; slot++)
+        for (enum impl impl = 0; impl < IMPL_COUNT; impl++)
+            summarise(&race->times[slot][impl], &race->values[slot][impl],
+                      &race->trial->figures[slot][impl]);
+}
+
+bool race_next(struct race *race)
+{
+    unsigned round = race->taken / race->contenders, place = race->taken % race->contenders;
+
+    /* Threads inherit a pin. Those that a library starts on first use must not be left to share
+     * one core with a spinning thread, so the pin comes after the first round. */
+    if (round == 1 && place == 0) {
+        pair_pin(is_writer() ? WRITER : READER);
+        race->deadline = now_ns() + (uint64_t)(race->trial->seconds * SECOND);
+    }
+    bool late = round > 1 && place == 0 && now_ns() >= race->deadline;
+    if (pair_swap(late) > 0 || late) {
+        finish(race);
+        return false;
+    }
+    race->warming = round == 0;
+    race->turn = (round + place) % race->contenders;
+    race->taken++;
+    return true;
+}
+
+void race_time(struct race *race, unsigned slot, enum impl impl, double ns)
+{
+    if (!race->warming)
+        append(&race->times[slot][impl], ns);
+}
+
+void race_value(struct race *race, unsigned slot, enum impl impl, double value)
+{
+    if (!race->warming)
+        append(&race->values[slot][impl], value);
+}

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The scratch domain. A janitor process removes it when a pipe that all the others hold is closed,
+ * which also covers the signals that cannot be caught. */
+#include "scratch.h"
+
+#include "system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <linux/magic.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <sys/wait.h>
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+    (void)status, (void)kind, (void)walk;
+    return remove(path);
+}
+
+static _Noreturn void clean_up_after(int leash, const char *path, const char *made_parent)
+{
+    sigset_t all;
+    char byte;
+
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    while (read(leash, &byte, 1) < 0 && errno == EINTR)
+        continue;
+    if (nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS) != 0)
+        fail("removing %s: %s", path, strerror(errno));
+    /* This fails if someone else has begun to use it, and then it is to stay. */
+    if (made_parent)
+        rmdir(made_parent);
+    _exit(EXIT_SUCCESS);
+}
+
+void scratch_create(struct scratch *scratch, const char *parent)
+{
+    struct statfs file_system;
+    int leash[2];
+
+    need(pipe2(leash, O_CLOEXEC) == 0, "making a pipe");
+    bool made_parent = mkdir(parent, 0777) == 0;
+    need(made_parent || errno == EEXIST, parent);
+    snprintf(scratch->path, sizeof scratch->path, "%s/grainway-bench.XXXXXX", parent);
+    need(mkdtemp(scratch->path) != NULL, parent);
+
+    scratch->janitor = fork();
+    if (scratch->janitor == 0) {
+        close(leash[1]);
+        clean_up_after(leash[0], scratch->path, made_parent ? parent : NULL);
+    }
+    if (scratch->janitor < 0) {
+        rmdir(scratch->path);
+        fail("starting a process: %s", strerror(errno));
+    }
+    /* In a group of its own, it survives a SIGKILL to ours. */
+    setpgid(scratch->janitor, scratch->janitor);
+    close(leash[0]);
+    scratch->leash = leash[1];
+    scratch->on_tmpfs =
+        statfs(scratch->path, &file_system) == 0 && file_system.f_type == TMPFS_MAGIC;
+}
+
+bool scratch_remove(struct scratch *scratch)
+{
+    int status;
+
+    close(scratch->leash);
+    return waitpid(scratch->janitor, &status, 0) > 0 && status == 0;
+}

@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Clocks, futexes and what /proc tells of a process. */
+#include "system.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+static struct failure *mailbox;
+
+void fail_into(struct failure *failure)
+{
+    mailbox = failure;
+}
+
+void fail(const char *format, ...)
+{
+    char text[sizeof mailbox->text];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    make_printable(text);
+    if (!mailbox) {
+        fprintf(stderr, "grainway-bench: %s\n", text);
+    } else if (!atomic_flag_test_and_set(&mailbox->claimed)) {
+        memcpy(mailbox->text, text, sizeof text);
+        atomic_store(&mailbox->written, true);
+    } else {
+        /* Exiting first would hide the reason that another process is still writing. */
+        while (!atomic_load(&mailbox->written))
+            sleep_until(now_ns() + MS);
+    }
+    _exit(EXIT_FAILURE);
+}
+
+void need(bool ok, const char *doing)
+{
+    if (!ok)
+        fail("%s: %s", doing, strerror(errno));
+}
+
+void need_zero(int error, const char *doing)
+{
+    if (error)
+        fail("%s: %s", doing, strerror(error));
+}
+
+void make_printable(char *text)
+{
+    for (; *text; text++)
+        if (*text < ' ' || *text > '~')
+            *text = '?';
+}
+
+void sleep_until(uint64_t time_ns)
+{
+    struct timespec time = { (time_t)(time_ns / SECOND), (long)(time_ns % SECOND) };
+
+    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL) == EINTR)
+        continue;
+}
+
+uint64_t spread(uint64_t n, uint64_t range)
+{
+    uint16_t golden_turn = (uint16_t)(n * 40503);
+
+    return range * golden_turn >> 16;
+}
+
+void *allocate(size_t count, size_t bytes)
+{
+    void *memory = calloc(count, bytes);
+
+    need(memory != NULL, "allocating memory");
+    return memory;
+}
+
+void *map_shared(size_t bytes)
+{
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+    need(memory != MAP_FAILED, "mapping shared memory");
+    return memory;
+}
+
+pid_t fork_bound(void)
+{
+    pid_t parent = getpid();
+    pid_t child = fork();
+
+    need(child >= 0, "starting a process");
+    if (child == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent))
+        _exit(EXIT_FAILURE);
+    return child;
+}
+
+void await_sleep(pid_t process)
+{
+    char path[64];
+
+    snprintf(path, sizeof path, "/proc/%d/task/%d/stat", process, process);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    need(fd >= 0, path);
+    for (;;) {
+        char line[64] = "";
+
+        need(pread(fd, line, sizeof line - 1, 0) > 0, path);
+        /* The state follows the command's name, which may itself have brackets. */
+        const char *name_end = strrchr(line, ')');
+        if (name_end && strncmp(name_end, ") S", 3) == 0)
+            break;
+    }
+    close(fd);
+}
+
+/* The totals in statm are estimates; smaps counts pages. */
+double resident_bytes(void)
+{
+    static const char path[] = "/proc/self/smaps";
+    char line[256];
+    double kib = 0;
+
+    malloc_trim(0);
+    FILE *maps = fopen(path, "re");
+    need(maps != NULL, path);
+    while (fgets(line, sizeof line, maps))
+        if (strncmp(line, "Rss:", 4) == 0)
+            kib += strtod(line + 4, NULL);
+    fclose(maps);
+    return kib * 1024;
+}
+
+double open_descriptors(void)
+{
+    static const char path[] = "/proc/self/fd";
+    DIR *directory = opendir(path);
+    unsigned count = 0;
+
+    need(directory != NULL, path);
+    while (readdir(directory))
+        count++;
+    closedir(directory);
+    return count;
+}
