@@ -11,8 +11,6 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Before reduction: up to here a JSON number is exact. */
-#define MAX_RATE_TERM ((UINT64_C(1) << 53) - 1)
 #define MAX_PER_SECOND 10000000U
 #define MAX_PERIOD_SECONDS 86400U
 
@@ -58,7 +56,7 @@ static int read_term(const json_t *rate, const char *name, const char *key, bool
 {
     char path[32];
     snprintf(path, sizeof path, "%s.%s", name, key);
-    return gw_member_count(rate, path, MAX_RATE_TERM, stored, term);
+    return gw_member_count(rate, path, GW_EXACT_NUMBERS, stored, term);
 }
 
 static void reduce(uint64_t *numerator, uint64_t *denominator)

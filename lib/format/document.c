@@ -116,13 +116,29 @@ static json_t *load_lenient(const char *text, size_t bytes, json_error_t *error)
     return root;
 }
 
-static int fail_syntax(const json_error_t *error)
+/* What to do about the usual slips. The parser has stopped just after the offending token. */
+static const char *advice_for(const char *text, const json_error_t *error)
+{
+    if (json_error_code(error) == json_error_invalid_utf8)
+        return "; save it as UTF-8";
+    if (error->position < 1)
+        return "";
+    const char *last = text + error->position - 1, *before = last;
+    if (*last == '/' || *last == '#')
+        return "; JSON has no comments";
+    if (*last == '`')
+        return "; remove the Markdown fence";
+    while (before > text && strchr(" \t\r\n", *--before))
+        continue;
+    return (*last == '}' || *last == ']') && *before == ',' ? "; remove the comma before it" : "";
+}
+
+static int fail_syntax(const char *text, const json_error_t *error)
 {
     if (json_error_code(error) == json_error_out_of_memory)
         return gw_fail_memory();
     return gw_fail(GW_ERR_DEFINITION, "definition: line %d, column %d: %s%s", error->line,
-                   error->column, error->text,
-                   json_error_code(error) == json_error_invalid_utf8 ? "; save it as UTF-8" : "");
+                   error->column, error->text, advice_for(text, error));
 }
 
 int gw_document_load(const char *text, size_t bytes, bool lenient, json_t **object)
@@ -143,7 +159,7 @@ int gw_document_load(const char *text, size_t bytes, bool lenient, json_t **obje
     json_t *root = lenient ? load_lenient(text, bytes, &error)
                            : json_loadb(text, bytes, LOAD_FLAGS | JSON_REJECT_DUPLICATES, &error);
     if (!root)
-        return fail_syntax(&error);
+        return fail_syntax(text, &error);
     if (!json_is_object(root)) {
         json_decref(root);
         return gw_fail(GW_ERR_DEFINITION, "definition: the text must be one JSON object");

@@ -44,8 +44,11 @@ int gw_member_count(const json_t *object, const char *path, uint64_t most, bool 
         *out = (uint64_t)value;
         return GW_OK;
     }
-    char expected[64];
-    snprintf(expected, sizeof expected, "a whole number from 1 to %" PRIu64, most);
+    char expected[80], range[32] = "to 2^53 - 1";
+    if (most != GW_EXACT_NUMBERS)
+        snprintf(range, sizeof range, "to %" PRIu64, most);
+    snprintf(expected, sizeof expected, "a whole number from 1 %s%s", range,
+             json_is_string(gw_member(object, path)) ? ", without quotes" : "");
     return gw_member_refuse(object, path, expected);
 }
 

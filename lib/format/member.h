@@ -12,6 +12,9 @@
 
 #define gw_refuse(...) gw_fail(GW_ERR_DEFINITION, "definition: " __VA_ARGS__)
 
+/* Up to here, every whole JSON number is read exactly. */
+#define GW_EXACT_NUMBERS ((UINT64_C(1) << 53) - 1)
+
 /* NULL if the member is absent or null. */
 json_t *gw_member(const json_t *object, const char *path);
 
