@@ -1,0 +1,33 @@
+if not have_cuda
+  subdir_done()
+endif
+
+subdir('standin')
+
+test_kernels = custom_target(input: 'support/kernels.cu', output: 'kernels.ptx', depfile: 'kernels.d',
+  command: [nvcc, '--ptx', '--Werror=all-warnings', '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@',
+            '@INPUT@'],
+)
+gpu_support_dep = declare_dependency(
+  link_whole: static_library('gpu-support',
+    'support/flows.c', 'support/gpu.c', 'support/launch.c', 'support/payload.c', 'support/peer.c',
+    'support/producer.c', kernel_header.process(test_kernels),
+    include_directories: [tests_inc, public_inc],
+    dependencies: [check_dep, cuda_headers_dep, uuid_dep],
+  ),
+  dependencies: [cuda_headers_dep, uuid_dep],
+)
+
+# The first three make no CUDA call fail and hold up no stream, so they suit compute-sanitizer.
+gpu_suites = {
+  'routes': files('media.c', 'routes.c', 'slices.c'),
+  'frames': files('frames.c'),
+}
+foreach name, sources : gpu_suites
+  suites += {
+    'name': 'gpu-' + name,
+    'sources': sources,
+    'dependencies': [gpu_support_dep],
+    'depends': [standin_driver],
+  }
+endforeach

@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The machine's GPUs, and this process's view of them. */
+#include "internal.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static int visible[MAX_GPUS];
+static int visible_count;
+static bool peer_access;
+static size_t memory_bytes;
+
+static unsigned long long setting(const char *name, unsigned long long otherwise)
+{
+    const char *text = getenv(name);
+    return text ? strtoull(text, NULL, 10) : otherwise;
+}
+
+CUresult devices_discover(void)
+{
+    unsigned long long gpus = setting("GRAINWAY_STANDIN_GPUS", 1);
+    peer_access = setting("GRAINWAY_STANDIN_PEER", 1) != 0;
+    memory_bytes = setting("GRAINWAY_STANDIN_MEMORY", 4ULL << 30);
+
+    /* As in the real driver, the list ends at the first entry that names no GPU. */
+    const char *order = getenv("CUDA_VISIBLE_DEVICES");
+    if (!order)
+        order = "0,1";
+    for (visible_count = 0; visible_count < MAX_GPUS;) {
+        char *end;
+        unsigned long gpu = strtoul(order, &end, 10);
+        if (end == order || gpu >= gpus || gpu >= MAX_GPUS)
+            break;
+        visible[visible_count++] = (int)gpu;
+        order = end + (*end == ',');
+    }
+    return visible_count > 0 ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
+}
+
+int device_gpu(CUdevice device)
+{
+    return device >= 0 && device < visible_count ? visible[device] : -1;
+}
+
+CUdevice gpu_device(int gpu)
+{
+    for (CUdevice device = 0; device < visible_count; device++)
+        if (visible[device] == gpu)
+            return device;
+    return -1;
+}
+
+bool gpu_reaches(int gpu, int other)
+{
+    return gpu == other || peer_access;
+}
+
+size_t gpu_free_bytes(int gpu)
+{
+    return memory_bytes - regions_allocated_on(gpu) - backings_allocated_on(gpu);
+}
+
+static CUresult check_device(CUdevice device)
+{
+    return device_gpu(device) < 0 ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetCount(int *count)
+{
+    ENTER(ANYWHERE);
+    *count = visible_count;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGet(CUdevice *device, int ordinal)
+{
+    ENTER(ANYWHERE);
+    TRY(check_device(ordinal));
+    *device = ordinal;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
+{
+    ENTER(ANYWHERE);
+    TRY(check_device(dev));
+    snprintf(name, (size_t)len, STANDIN_DEVICE_NAME);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev)
+{
+    ENTER(ANYWHERE);
+    TRY(check_device(dev));
+    for (size_t i = 0; i < sizeof uuid->bytes; i++)
+        uuid->bytes[i] = (char)(0xA0 + 0x10 * device_gpu(dev) + (int)i);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev)
+{
+    ENTER(ANYWHERE);
+    TRY(check_device(dev));
+    *bytes = memory_bytes;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
+{
+    ENTER(ANYWHERE);
+    TRY(check_device(dev));
+    switch (attrib) {
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
+    case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING:
+    case CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY:
+    case CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY:
+    case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:
+    case CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED:
+        *pi = 1;
+        break;
+    default:
+        *pi = 0;
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDev)
+{
+    ENTER(ANYWHERE);
+    TRY(check_device(dev));
+    TRY(check_device(peerDev));
+    *canAccessPeer = dev != peerDev && peer_access;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemGetInfo(size_t *free, size_t *total)
+{
+    ENTER(IN_CONTEXT);
+    *free = gpu_free_bytes(context_current()->gpu);
+    *total = memory_bytes;
+    return CUDA_SUCCESS;
+}

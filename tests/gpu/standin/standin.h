@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* A stand-in for libcuda.so.1, so that the GPU code is tested where there is no GPU.
+ *
+ * It is stricter than a real driver: what would only work by luck is refused, reported on stderr
+ * and counted. Its speed says nothing about a GPU's. cuInit() reads these variables:
+ *
+ *   GRAINWAY_STANDIN_GPUS    How many GPUs the machine has: 0, 1 (the default) or 2.
+ *   CUDA_VISIBLE_DEVICES     Which of them the process sees, in order, such as "1,0".
+ *   GRAINWAY_STANDIN_PEER    0 if the GPUs cannot reach each other's memory.
+ *   GRAINWAY_STANDIN_MEMORY  Bytes of memory a GPU; 4 GiB by default.
+ *   GRAINWAY_STANDIN_FAIL    "cuMemCreate:2" makes the second call of that function fail.
+ */
+#ifndef TESTS_GPU_STANDIN_H
+#define TESTS_GPU_STANDIN_H
+
+#include <stdint.h>
+
+#define STANDIN_DEVICE_NAME "Grainway stand-in"
+
+/* All of these are for the calling process alone. */
+struct standin_counters {
+    /* Bytes copied so far. Managed memory counts as a GPU's; kernels are not counted. */
+    uint64_t uploaded;
+    uint64_t downloaded;
+    uint64_t within_gpu;
+    uint64_t between_gpus;
+    uint64_t within_host;
+    uint64_t pageable; /* Those of the above that the driver had to stage itself. */
+    uint64_t prefetched;
+
+    /* Live now. */
+    uint64_t objects; /* Context references, streams, events, handles, ranges of memory. */
+    uint64_t device_bytes;
+    uint64_t pinned_bytes; /* Allocated, not registered. */
+    uint64_t descriptors;  /* The stand-in's own, which a real driver would not need. */
+
+    uint64_t misuses;
+    uint64_t injected; /* Failures that were asked for and have happened. */
+};
+
+/* Exported as `standin_controls`. */
+struct standin_controls {
+    struct standin_counters (*counters)(void);
+
+    /* Fail the nth call from now of `function`; if that is NULL, of any function but those that
+     * give a resource back. 0 cancels. */
+    void (*fail)(const char *function, unsigned nth);
+
+    /* Call `hook` once, on the stream's thread, when the next copy is half done. */
+    void (*during_next_copy)(void (*hook)(void *user), void *user);
+};
+
+#endif
