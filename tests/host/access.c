@@ -1,0 +1,229 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Other users, file modes, read-only mounts, and a system that runs out of room. */
+#include "flows.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#define NOBODY 65534
+
+static void become_nobody(void)
+{
+    if (setgroups(0, NULL) < 0 || setgid(NOBODY) < 0 || setuid(NOBODY) < 0)
+        skip("cannot change to another user: %s", strerror(errno));
+}
+
+/* The test's process gets mounts of its own, which end with it. */
+static void enter_private_mounts(void)
+{
+    const char *uid_map = text("0 %u 1", getuid()), *gid_map = text("0 %u 1", getgid());
+    if (unshare(CLONE_NEWNS) < 0) {
+        /* Some systems grant the namespace, but no rights in it. */
+        if (unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0 ||
+            mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
+            skip("no mount namespace: %s", strerror(errno));
+        file_write("/proc/self/setgroups", "deny", 4);
+        file_write("/proc/self/uid_map", uid_map, strlen(uid_map));
+        file_write("/proc/self/gid_map", gid_map, strlen(gid_map));
+    }
+    if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
+        skip("cannot make mounts private: %s", strerror(errno));
+}
+
+static void mount_tmpfs(const char *options)
+{
+    enter_private_mounts();
+    if (mount("tmpfs", domain_path(), "tmpfs", 0, options) < 0)
+        skip("cannot mount a tmpfs: %s", strerror(errno));
+}
+
+static gw_domain *read_only_view(void)
+{
+    const char *view = scratch_path("view");
+    unsigned long flags = MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC;
+    ck_assert_int_eq(mkdir(view, 0755), 0);
+    enter_private_mounts();
+    if (mount(domain_path(), view, NULL, MS_BIND, NULL) < 0 ||
+        mount(NULL, view, NULL, flags, NULL) < 0)
+        skip("cannot make a read-only mount: %s", strerror(errno));
+    return open_domain(SIZED(gw_domain_config, .path = view));
+}
+
+static unsigned mode_of(const char *name)
+{
+    struct stat status;
+    ck_assert_int_eq(stat(flow_file(name), &status), 0);
+    return status.st_mode & 07777;
+}
+
+static const struct {
+    unsigned umask, mode, files, directories;
+} modes[] = {
+    { 022, 0, 0644, 0755 },
+    { 077, 0, 0600, 0700 },
+    { 077, 0640, 0640, 0750 },
+    { 000, 0600, 0600, 0700 },
+};
+
+TEST_EACH(files_get_the_writers_mode_or_follow_the_umask, modes)
+{
+    umask(modes[_i].umask);
+    WRITER(.mode = modes[_i].mode);
+    ck_assert_uint_eq(mode_of("data"), modes[_i].files);
+    ck_assert_uint_eq(mode_of("flow_def.json"), modes[_i].files);
+    ck_assert_uint_eq(mode_of("grains/data.9"), modes[_i].files);
+    ck_assert_uint_eq(mode_of("grains"), modes[_i].directories);
+    ck_assert_uint_eq(mode_of("."), modes[_i].directories);
+}
+
+static void read_as_nobody(void *unused)
+{
+    (void)unused;
+    become_nobody();
+    gw_reader *reader = READER();
+    for (uint64_t index = 0; index < 3; index++)
+        expect_next(reader, index);
+    ck_assert_uint_eq(count_flows(), 1);
+    ck_assert_uint_eq(inspect(FLOW_ID).head_index, 2);
+}
+
+TEST(another_user_reads_and_counts_as_a_lossless_reader)
+{
+    gw_writer *writer = WRITER(.mode = 0644, .flags = GW_WRITER_LOSSLESS);
+    write_grains(writer, 0, 2);
+    child_join(child_start(read_as_nobody, NULL));
+    if (geteuid() == 0)
+        assert_ok(gw_writer_drain(writer, PATIENCE));
+}
+
+static void be_kept_out(void *unused)
+{
+    (void)unused;
+    become_nobody();
+    assert_status(TRY_READER(), GW_ERR_PERMISSION);
+    assert_contains(gw_error_message(), FLOW_ID);
+    assert_status(gw_flow_inspect(test_domain(), FLOW_ID, &SIZED(gw_flow_info)), GW_ERR_PERMISSION);
+    assert_status(TRY_WRITER(.definition = VIDEO(.id = flow_id(1))), GW_ERR_PERMISSION);
+    assert_contains(gw_error_message(), domain_path());
+    assert_status(gw_domain_collect(test_domain(), 0, NULL), GW_ERR_PERMISSION);
+}
+
+TEST(a_user_without_rights_is_told_so_and_changes_nothing)
+{
+    child_kill(WRITER_PROCESS(0, 0, .mode = 0600));
+    child_join(child_start(be_kept_out, NULL));
+    expect_grain(READER(), 0);
+}
+
+TEST(a_read_only_mount_is_enough_to_read_across_restarts)
+{
+    gw_domain *view = read_only_view();
+    gw_reader *reader =
+        open_reader(view, FLOW_ID, SIZED(gw_reader_config, .flags = GW_READER_AWAIT));
+    pid_t child = WRITER_PROCESS(0, 0);
+    expect_next(reader, 0);
+    child_kill(child);
+    assert_status(try_next(reader, PATIENCE), GW_ERR_WRITER_DIED);
+
+    gw_writer *writer = WRITER(.flags = GW_WRITER_LOSSLESS);
+    pthread_t thread = write_soon(writer, 7);
+    expect_next(reader, 7);
+    finish(thread);
+    assert_ok(gw_writer_drain(writer, PATIENCE));
+}
+
+TEST(a_read_only_mount_refuses_writers_and_collection)
+{
+    gw_domain *view = read_only_view();
+    assert_status(try_writer(view, SIZED(gw_writer_config)), GW_ERR_PERMISSION);
+    assert_contains(gw_error_message(), strerror(EROFS));
+    child_kill(WRITER_PROCESS(0, 0));
+    size_t removed = 1;
+    assert_status(gw_domain_collect(view, 0, &removed), GW_ERR_PERMISSION);
+    ck_assert_uint_eq(removed, 0);
+}
+
+static uint64_t blocks_in_use(void)
+{
+    struct statvfs status;
+    ck_assert_int_eq(statvfs(domain_path(), &status), 0);
+    return status.f_blocks - status.f_bfree;
+}
+
+static const struct {
+    const char *tmpfs;
+    bool audio;
+    uint32_t ring;
+} shortages[] = {
+    { "size=1m", false, 200 },
+    { "size=1m", true, 1 << 20 },
+    { "size=4k", false, 2 },
+    { "nr_inodes=8", false, RING },
+};
+
+TEST_EACH(a_full_tmpfs_is_an_error_that_leaves_nothing_behind, shortages)
+{
+    mount_tmpfs(shortages[_i].tmpfs);
+    assert_status(
+        TRY_WRITER(.definition = shortages[_i].audio ? AUDIO() : NULL, .ring = shortages[_i].ring),
+        GW_ERR_NO_SPACE);
+    assert_contains(gw_error_message(), domain_path());
+    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    ck_assert_uint_eq(blocks_in_use(), 0);
+}
+
+TEST(a_ring_takes_all_its_space_at_creation_and_returns_it)
+{
+    mount_tmpfs("size=1m");
+    gw_writer *writer = WRITER();
+    uint64_t reserved = blocks_in_use();
+    write_grains(writer, 0, RING);
+    ck_assert_uint_eq(blocks_in_use(), reserved);
+    close_writer(writer);
+    ck_assert_uint_eq(blocks_in_use(), 0);
+}
+
+TEST(a_dead_flow_that_fills_the_tmpfs_does_not_block_its_next_writer)
+{
+    mount_tmpfs("size=1m");
+    child_kill(WRITER_PROCESS(0, 0, .ring = 60));
+    assert_ok(TRY_WRITER(.ring = 60));
+}
+
+static int lowest_free_descriptor(void)
+{
+    int fd = dup(STDERR_FILENO);
+    close(fd);
+    return fd;
+}
+
+TEST(running_out_of_descriptors_at_any_step_leaks_nothing)
+{
+    struct rlimit normal;
+    ck_assert_int_eq(getrlimit(RLIMIT_NOFILE, &normal), 0);
+    const char *definition = VIDEO();
+    test_domain();
+    for (int step = 0, spare = 0; step < 2; spare++) {
+        size_t open_before = directory_entries("/proc/self/fd");
+        rlim_t limit = (rlim_t)lowest_free_descriptor() + (rlim_t)spare;
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit, normal.rlim_max });
+        int status = step == 0 ? TRY_WRITER(.definition = definition) : TRY_READER();
+        setrlimit(RLIMIT_NOFILE, &normal);
+        if (status == GW_OK) {
+            ck_assert_int_gt(spare, 0);
+            step++;
+            spare = -1;
+            continue;
+        }
+        assert_status(status, GW_ERR_SYSTEM);
+        assert_contains(gw_error_message(), strerror(EMFILE));
+        ck_assert_uint_eq(directory_entries("/proc/self/fd"), open_before);
+    }
+    ck_assert_uint_eq(directory_entries(domain_path()), 1);
+}

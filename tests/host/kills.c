@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Writers killed at random moments, from creation to removal, under live readers. */
+#include "flows.h"
+
+#include <ftw.h>
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define FOLLOWERS 2
+#define MEBIBYTE (1 << 20)
+
+/* Each writer uses the same indices, but a pattern of its own, and tells which in origin_time_ns.
+ */
+static uint64_t pattern_of(uint64_t writer, uint64_t index)
+{
+    return writer << 32 | index;
+}
+
+struct follower {
+    uint32_t min_slices;
+    atomic_uint_fast64_t writer; /* Of the last good grain. */
+    atomic_uint_fast64_t good, deaths;
+};
+
+struct life {
+    uint64_t number;
+    uint64_t grains; /* After which it closes the flow and creates it anew. */
+};
+
+static void write_in_slices(gw_writer *writer, uint64_t number, uint64_t index)
+{
+    gw_grain grain = SIZED(gw_grain);
+    assert_ok(gw_writer_begin(writer, index, &grain));
+    grain.origin_time_ns = number;
+    for (uint32_t line = 0; line < LINES; line += 4) {
+        pattern_fill_range(grain.data, line * LINE_BYTES, (line + 4) * LINE_BYTES,
+                           pattern_of(number, index));
+        assert_ok(gw_writer_commit(writer, &grain, line + 4));
+    }
+}
+
+static void live(void *argument)
+{
+    const struct life *life = argument;
+    for (;;) {
+        gw_writer *writer = WRITER();
+        for (uint64_t index = 0; index < life->grains; index++) {
+            write_in_slices(writer, life->number, index);
+            if (index % 16 == 15)
+                sleep_ns(100000);
+        }
+        close_writer(writer);
+    }
+}
+
+static void take_grain(gw_reader *reader, gw_grain *grain, struct follower *follower)
+{
+    int extended = gw_reader_extend(reader, grain, LINES, GW_FOREVER);
+    uint64_t writer = grain->origin_time_ns;
+    bool intact = pattern_matches(grain->data, grain->valid_slices * LINE_BYTES,
+                                  pattern_of(writer, grain->index));
+    int verdict = gw_reader_release(reader, grain);
+    if (verdict == GW_ERR_OVERWRITTEN || verdict == GW_ERR_INVALID_GRAIN)
+        return;
+    assert_ok(verdict);
+    assert_ok(extended);
+    assert_that(intact && writer >= follower->writer, "a wrong grain of writer %" PRIu64, writer);
+    follower->writer = writer;
+    follower->good++;
+}
+
+static void follow(void *argument)
+{
+    struct follower *follower = argument;
+    gw_reader *reader = READER(.flags = GW_READER_AWAIT, .min_slices = follower->min_slices);
+    for (;;) {
+        gw_grain grain = SIZED(gw_grain);
+        int status = gw_reader_next(reader, GW_FOREVER, &grain);
+        if (status == GW_OK)
+            take_grain(reader, &grain, follower);
+        else if (status == GW_ERR_WRITER_DIED)
+            follower->deaths++;
+        else
+            assert_status(status, GW_ERR_ENDED);
+    }
+}
+
+/* A flow is whole or absent, whenever one looks. */
+static void keep_opening(void *opened)
+{
+    for (;; sleep_ns(100000)) {
+        gw_reader *reader = NULL;
+        int status = gw_reader_open(test_domain(), FLOW_ID, NULL, &reader);
+        if (status != GW_OK)
+            assert_status(status, GW_ERR_NOT_FOUND);
+        *(atomic_uint *)opened += status == GW_OK;
+        gw_reader_close(reader);
+    }
+}
+
+/* The time from a fork until the flow exists: the scale for the moments of the kills. */
+static uint64_t time_to_create(const char *definition, uint32_t ring)
+{
+    int64_t start = monotonic_ns();
+    pid_t child = WRITER_PROCESS(0, 0, .definition = definition, .ring = ring);
+    int64_t elapsed = monotonic_ns() - start;
+    child_kill(child);
+    ck_assert_uint_eq(collect(0), 1);
+    return (uint64_t)elapsed;
+}
+
+static bool half_made_flow_exists(void)
+{
+    return file_exists(text("%s/.gw-new-%s", domain_path(), FLOW_ID));
+}
+
+/* There are three kinds of life. One is read by every follower before it ends, which shows that
+ * none hangs; one is cut short around its creation; one creates and removes flows all the time. */
+static void live_and_die(uint64_t number, uint64_t creation_ns, const struct follower *followers)
+{
+    struct life life = { number, number % 4 == 2 ? 2 : UINT32_MAX };
+    pid_t child = child_start(live, &life);
+    for (size_t i = 0; i < FOLLOWERS && number % 4 == 0; i++)
+        wait_until(followers[i].writer == number);
+    sleep_ns((int64_t)random_below(number % 2 ? creation_ns : 3 * creation_ns));
+    child_kill(child);
+}
+
+TEST_WITH(readers_survive_writers_killed_at_any_moment, .seconds = 1800)
+{
+    uint64_t kills = env_number("GW_TEST_KILLS", 100), creation_ns = time_to_create(NULL, RING);
+    struct follower *followers = shared_memory(FOLLOWERS * sizeof *followers);
+    atomic_uint *opened = shared_memory(sizeof *opened);
+    followers[0].min_slices = 1;
+    pid_t readers[] = { child_start(follow, &followers[0]), child_start(follow, &followers[1]),
+                        child_start(keep_opening, opened) };
+
+    unsigned in_creation = 0;
+    for (uint64_t number = 1; number <= kills; number++) {
+        live_and_die(number, creation_ns, followers);
+        in_creation += half_made_flow_exists();
+        if (random_below(8) == 0)
+            collect(0);
+    }
+    live_and_die(4 * (kills + 1), creation_ns, followers);
+    for (size_t i = 0; i < COUNT_OF(readers); i++)
+        child_kill(readers[i]);
+
+    note("%" PRIu64 " kills, %u of which left a half-made flow; %u opens", kills, in_creation,
+         *opened);
+    for (size_t i = 0; i < FOLLOWERS; i++)
+        note("reader %zu: %" PRIuFAST64 " good grains, %" PRIuFAST64 " deaths reported", i,
+             followers[i].good, followers[i].deaths);
+    collect(0);
+    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+}
+
+static uint64_t bytes_found;
+
+static int add_size(const char *path, const struct stat *status, int type)
+{
+    (void)path, (void)type;
+    bytes_found += (uint64_t)status->st_blocks * 512;
+    return 0;
+}
+
+#define LARGE_RING 4
+
+static void create_and_stay(void *definition)
+{
+    WRITER(.definition = definition, .ring = LARGE_RING);
+    pause();
+}
+
+TEST(s6_death_during_creation_leaves_nothing)
+{
+    const char *definition = VIDEO(.width = 1920, .height = 1080);
+    uint64_t creation_ns = time_to_create(definition, LARGE_RING);
+    pid_t opener = child_start(keep_opening, shared_memory(sizeof(atomic_uint)));
+    unsigned kills = 0, in_creation = 0;
+    for (; kills < 30 || in_creation == 0; kills++) {
+        pid_t child = child_start(create_and_stay, (void *)definition);
+        sleep_ns((int64_t)random_below(creation_ns));
+        child_kill(child);
+        in_creation += half_made_flow_exists();
+    }
+    note("%u kills, %u of which left a half-made flow", kills, in_creation);
+
+    WRITER(.definition = definition, .ring = LARGE_RING);
+    child_kill(opener);
+    ck_assert_int_eq(ftw(domain_path(), add_size, 4), 0);
+    ck_assert_uint_le(bytes_found, inspect(FLOW_ID).ring_bytes + MEBIBYTE);
+}

@@ -1,0 +1,282 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Lossless flows, in which the writer waits for its readers. */
+#include "flows.h"
+
+#include <stdatomic.h>
+#include <unistd.h>
+
+/* A writer that gives up after a moment, and one that does not. */
+#define HASTY_WRITER(...) WRITER(.flags = GW_WRITER_LOSSLESS, .timeout_ns = MOMENT, __VA_ARGS__)
+#define PATIENT_WRITER(...) WRITER(.flags = GW_WRITER_LOSSLESS, __VA_ARGS__)
+
+static void expect_held_back(gw_writer *writer, uint64_t index)
+{
+    assert_status(gw_writer_begin(writer, index, &SIZED(gw_grain)), GW_ERR_TIMEOUT);
+}
+
+static void expect_run(gw_reader *reader, uint64_t first, uint64_t last)
+{
+    for (uint64_t index = first; index <= last; index++)
+        assert_that(expect_next(reader, index) == 0, "a lossless flow lost grains");
+}
+
+TEST(nothing_is_overwritten_before_the_readers_have_come)
+{
+    gw_writer *writer = HASTY_WRITER(.readers = 2);
+    ck_assert(inspect(FLOW_ID).flags & GW_INFO_LOSSLESS);
+    write_grains(writer, 0, RING - 1);
+    expect_held_back(writer, RING);
+    expect_run(READER(), 0, RING - 1);
+    expect_held_back(writer, RING);
+    expect_next(READER(), 0);
+    write_grains(writer, RING, RING);
+    expect_held_back(writer, RING + 1);
+}
+
+TEST(the_writer_waits_for_the_slowest_reader)
+{
+    gw_writer *writer = HASTY_WRITER();
+    gw_reader *readers[] = { READER(), READER(), READER() };
+    write_grains(writer, 0, RING - 1);
+    expect_run(readers[0], 0, 8);
+    expect_run(readers[1], 0, 1);
+    expect_run(readers[2], 0, 4);
+    write_grains(writer, RING, RING + 1);
+    expect_held_back(writer, RING + 2);
+    close_reader(readers[1]);
+    write_grains(writer, RING + 2, RING + 4);
+    expect_held_back(writer, RING + 5);
+}
+
+TEST(a_held_grain_is_safe_while_later_ones_are_released)
+{
+    gw_writer *writer = HASTY_WRITER();
+    gw_reader *reader = READER();
+    write_grains(writer, 0, RING - 1);
+    gw_grain held = hold_grain(reader, 0);
+    expect_run(reader, 1, RING - 1);
+    expect_held_back(writer, RING);
+    assert_ok(gw_reader_release(reader, &held));
+    write_grains(writer, RING, 2 * RING - 1);
+}
+
+TEST(a_jump_in_the_indices_waits_for_everything_that_it_would_lose)
+{
+    gw_writer *writer = HASTY_WRITER();
+    gw_reader *reader = READER();
+    write_grains(writer, 0, 2);
+    expect_run(reader, 0, 1);
+    expect_held_back(writer, 1005);
+    expect_next(reader, 2);
+    write_grains(writer, 1005, 1005 + RING - 1);
+    expect_held_back(writer, 1005 + RING);
+    ck_assert_uint_eq(expect_next(reader, 1005), 1002);
+}
+
+TEST(a_passive_reader_neither_counts_nor_holds_back)
+{
+    gw_writer *writer = HASTY_WRITER();
+    gw_reader *passive = READER(.flags = GW_READER_PASSIVE);
+    write_grains(writer, 0, RING - 1);
+    gw_grain held = hold_grain(passive, 0);
+    expect_held_back(writer, RING);
+    assert_status(gw_writer_drain(writer, MOMENT), GW_ERR_TIMEOUT);
+    expect_next(READER(), 0);
+    write_grains(writer, RING, RING);
+    assert_status(gw_reader_release(passive, &held), GW_ERR_OVERWRITTEN);
+}
+
+static void hold_and_stay(void *holding)
+{
+    hold_grain(READER(), 0);
+    *(atomic_bool *)holding = true;
+    pause();
+}
+
+TEST(a_dead_reader_frees_the_writer)
+{
+    gw_writer *writer = HASTY_WRITER();
+    atomic_bool *holding = shared_memory(sizeof *holding);
+    write_grains(writer, 0, RING - 1);
+    pid_t child = child_start(hold_and_stay, holding);
+    wait_until(*holding);
+    expect_held_back(writer, RING);
+    child_kill(child);
+    write_grains(writer, RING, 3 * RING);
+    assert_ok(gw_writer_drain(writer, PATIENCE));
+}
+
+static const uint32_t reader_counts[] = { 1, 3 };
+
+TEST_EACH(readers_that_come_and_go_while_the_writer_is_busy_are_counted, reader_counts)
+{
+    gw_writer *writer = HASTY_WRITER(.readers = reader_counts[_i]);
+    write_grains(writer, 0, RING - 1);
+    for (uint32_t i = 0; i < reader_counts[_i]; i++) {
+        expect_held_back(writer, RING);
+        gw_reader *reader = READER();
+        expect_next(reader, 0);
+        close_reader(reader);
+    }
+    write_grains(writer, RING, 3 * RING);
+    assert_ok(gw_writer_drain(writer, PATIENCE));
+}
+
+TEST(drain_waits_until_everything_is_released)
+{
+    gw_writer *writer = PATIENT_WRITER();
+    write_grains(writer, 0, 2);
+    assert_status(gw_writer_drain(writer, MOMENT), GW_ERR_TIMEOUT);
+    gw_reader *reader = READER();
+    expect_run(reader, 0, 1);
+    assert_status(gw_writer_drain(writer, 0), GW_ERR_TIMEOUT);
+    gw_grain last = hold_grain(reader, 2);
+    assert_status(gw_writer_drain(writer, MOMENT), GW_ERR_TIMEOUT);
+    assert_ok(gw_reader_release(reader, &last));
+    assert_ok(gw_writer_drain(writer, PATIENCE));
+}
+
+TEST(an_invalid_last_grain_does_not_keep_drain_waiting)
+{
+    gw_writer *writer = PATIENT_WRITER();
+    gw_reader *reader = READER();
+    gw_grain grain = begin_grain(writer, 0);
+    assert_ok(gw_writer_abort(writer, &grain));
+    assert_status(try_next(reader, 0), GW_ERR_TIMEOUT);
+    assert_ok(gw_writer_drain(writer, PATIENCE));
+}
+
+TEST(an_ordinary_writer_waits_for_nobody)
+{
+    gw_writer *writer = WRITER();
+    write_grains(writer, 0, 0);
+    hold_grain(READER(), 0);
+    write_grains(writer, 1, 3 * RING);
+    assert_ok(gw_writer_drain(writer, 0));
+}
+
+TEST(a_reader_holds_back_the_next_writer_too)
+{
+    gw_writer *writer = HASTY_WRITER();
+    gw_reader *reader = READER();
+    write_grains(writer, 500, 500);
+    expect_next(reader, 500);
+    close_writer(writer);
+    assert_status(try_next(reader, PATIENCE), GW_ERR_ENDED);
+
+    writer = HASTY_WRITER();
+    write_grains(writer, 0, RING - 1);
+    expect_next(reader, 0);
+    write_grains(writer, RING, RING);
+    expect_held_back(writer, RING + 1);
+}
+
+TEST(audio_waits_for_exactly_the_samples_that_it_would_overwrite)
+{
+    gw_writer *writer = HASTY_WRITER(.definition = AUDIO(), .ring = 100);
+    gw_reader *reader = READER();
+    write_samples(writer, 0, 50);
+    write_samples(writer, 50, 50);
+    expect_next_samples(reader, 30, 0, 30);
+    assert_status(gw_writer_begin_samples(writer, 100, 31, &SIZED(gw_window)), GW_ERR_TIMEOUT);
+    write_samples(writer, 100, 30);
+
+    assert_status(gw_writer_begin_samples(writer, 9000, 1, &SIZED(gw_window)), GW_ERR_TIMEOUT);
+    expect_next_samples(reader, 50, 30, 50);
+    expect_next_samples(reader, 50, 80, 50);
+    write_samples(writer, 9000, 50);
+    ck_assert_uint_eq(expect_next_samples(reader, 50, 9000, 50), 9000 - 130);
+}
+
+/* The streams below have a gap after every run, of a length that varies. */
+#define RUNS 300
+#define GRAIN_RUN 7
+#define SAMPLE_RUN 90
+#define READERS 3
+
+static uint64_t run_start(uint64_t run, uint64_t length)
+{
+    return run * (length + 1) + run * run * run;
+}
+
+static void dawdle(void)
+{
+    if (random_below(50) == 0)
+        sleep_ns(MILLISECONDS);
+}
+
+static void read_all_grains(void *unused)
+{
+    (void)unused;
+    gw_reader *reader = READER();
+    for (uint64_t run = 0; run < RUNS; run++) {
+        expect_next(reader, run_start(run, GRAIN_RUN));
+        dawdle();
+        expect_run(reader, run_start(run, GRAIN_RUN) + 1,
+                   run_start(run, GRAIN_RUN) + GRAIN_RUN - 1);
+    }
+    assert_status(try_next(reader, PATIENCE), GW_ERR_ENDED);
+}
+
+static void read_all_samples(void *unused)
+{
+    (void)unused;
+    gw_reader *reader = READER();
+    for (uint64_t run = 0; run < RUNS; run++) {
+        for (uint64_t done = 0; done < SAMPLE_RUN; done += 15)
+            expect_next_samples(reader, 15, run_start(run, SAMPLE_RUN) + done, 15);
+        dawdle();
+    }
+}
+
+static void start_readers(void (*body)(void *), pid_t *children)
+{
+    for (size_t i = 0; i < READERS; i++) {
+        random_next(); /* So that each dawdles at other places. */
+        children[i] = child_start(body, NULL);
+    }
+}
+
+static void end_stream(gw_writer *writer, const pid_t *children)
+{
+    assert_ok(gw_writer_drain(writer, PATIENCE));
+    close_writer(writer);
+    for (size_t i = 0; i < READERS; i++)
+        child_join(children[i]);
+}
+
+TEST(several_processes_get_every_grain_of_a_stream_with_gaps)
+{
+    gw_writer *writer = PATIENT_WRITER(.ring = 2, .readers = READERS);
+    pid_t children[READERS];
+    start_readers(read_all_grains, children);
+    for (uint64_t run = 0; run < RUNS; run++)
+        write_grains(writer, run_start(run, GRAIN_RUN), run_start(run, GRAIN_RUN) + GRAIN_RUN - 1);
+    end_stream(writer, children);
+}
+
+TEST(several_processes_get_every_sample_of_a_stream_with_gaps)
+{
+    gw_writer *writer = PATIENT_WRITER(.definition = AUDIO(), .ring = 64, .readers = READERS);
+    pid_t children[READERS];
+    start_readers(read_all_samples, children);
+    for (uint64_t run = 0; run < RUNS; run++)
+        for (uint64_t done = 0; done < SAMPLE_RUN; done += 18)
+            write_samples(writer, run_start(run, SAMPLE_RUN) + done, 18);
+    end_stream(writer, children);
+}
+
+TEST(more_gaps_than_the_flow_remembers_lose_no_sample)
+{
+    gw_writer *writer = HASTY_WRITER(.definition = AUDIO(), .ring = 1000);
+    gw_reader *reader = READER();
+    gw_window window = SIZED(gw_window);
+    uint64_t end = 0;
+    for (; end < 800 && gw_writer_begin_samples(writer, end, 3, &window) == GW_OK; end += 4) {
+        pattern_fill_window(&window);
+        assert_ok(gw_writer_commit_samples(writer, &window));
+    }
+    ck_assert_uint_ge(end / 4, 64);
+    for (uint64_t first = 0; first < end; first += 4)
+        expect_next_samples(reader, 3, first, 3);
+}

@@ -1,0 +1,181 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The rules for struct_size, in every function that takes such a struct. */
+#include "flows.h"
+
+#define NEWER_BYTES 16
+
+/* Handles on which each of the calls below succeeds. */
+static struct {
+    gw_writer *video, *audio;
+    gw_reader *viewer, *listener;
+} on;
+
+static void open_handles(void)
+{
+    on.video = WRITER();
+    on.audio = WRITER(.definition = AUDIO(.id = flow_id(1)));
+    write_grains(on.video, 0, 0);
+    write_samples(on.audio, 0, 1);
+    on.viewer = READER();
+    on.listener = READER_OF(flow_id(1));
+}
+
+static int domain_open(void *config)
+{
+    gw_domain *domain = NULL;
+    int status = gw_domain_open(config, &domain);
+    gw_domain_close(domain);
+    return status;
+}
+
+static int definition_make(void *argument)
+{
+    gw_definition_config *config = argument;
+    char *json = NULL;
+    config->format = "float32";
+    config->rate.numerator = 48000;
+    int status = gw_definition_make(config, &json);
+    gw_free(json);
+    return status;
+}
+
+static int definition_check(void *config)
+{
+    ((gw_writer_config *)config)->definition = VIDEO();
+    return gw_definition_check(config, &SIZED(gw_flow_info));
+}
+
+static int writer_open(void *config)
+{
+    gw_writer *writer = NULL;
+    ((gw_writer_config *)config)->definition = VIDEO(.id = flow_id(2));
+    int status = gw_writer_open(test_domain(), config, &writer);
+    gw_writer_close(writer);
+    return status;
+}
+
+static int reader_open(void *config)
+{
+    gw_reader *reader = NULL;
+    int status = gw_reader_open(test_domain(), FLOW_ID, config, &reader);
+    gw_reader_close(reader);
+    return status;
+}
+
+static int watch_next(void *event)
+{
+    gw_watch *watch = NULL;
+    assert_ok(gw_watch_open(test_domain(), &watch));
+    int status = gw_watch_next(watch, PATIENCE, event);
+    gw_watch_close(watch);
+    return status;
+}
+
+#define CALL(name, call)       \
+    static int name(void *out) \
+    {                          \
+        return call;           \
+    }
+
+CALL(checked_info, gw_definition_check(&SIZED(gw_writer_config, .definition = VIDEO()), out))
+CALL(flow_inspect, gw_flow_inspect(test_domain(), FLOW_ID, out))
+CALL(writer_info, gw_writer_info(on.video, out))
+CALL(writer_begin, gw_writer_begin(on.video, 1, out))
+CALL(writer_begin_samples, gw_writer_begin_samples(on.audio, 1, 1, out))
+CALL(viewer_info, gw_reader_info(on.viewer, out))
+CALL(reader_route, gw_reader_route(on.viewer, out))
+CALL(reader_get_stats, gw_reader_get_stats(on.viewer, out))
+CALL(reader_acquire, gw_reader_acquire(on.viewer, 0, 0, out))
+CALL(reader_next, gw_reader_next(on.viewer, 0, out))
+CALL(reader_latest, gw_reader_latest(on.viewer, 0, out))
+CALL(reader_acquire_samples, gw_reader_acquire_samples(on.listener, 0, 1, 0, out))
+CALL(reader_next_samples, gw_reader_next_samples(on.listener, 1, 0, out))
+
+struct sized_call {
+    int (*call)(void *);
+    uint32_t size;
+};
+
+static const struct sized_call configs[] = {
+    { domain_open, sizeof(gw_domain_config) },
+    { definition_make, sizeof(gw_definition_config) },
+    { definition_check, sizeof(gw_writer_config) },
+    { writer_open, sizeof(gw_writer_config) },
+    { reader_open, sizeof(gw_reader_config) },
+};
+
+static const struct sized_call outputs[] = {
+    { watch_next, sizeof(gw_watch_event) },
+    { checked_info, sizeof(gw_flow_info) },
+    { flow_inspect, sizeof(gw_flow_info) },
+    { writer_info, sizeof(gw_flow_info) },
+    { writer_begin, sizeof(gw_grain) },
+    { writer_begin_samples, sizeof(gw_window) },
+    { viewer_info, sizeof(gw_flow_info) },
+    { reader_route, sizeof(gw_route_info) },
+    { reader_get_stats, sizeof(gw_reader_stats) },
+    { reader_acquire, sizeof(gw_grain) },
+    { reader_next, sizeof(gw_grain) },
+    { reader_latest, sizeof(gw_grain) },
+    { reader_acquire_samples, sizeof(gw_window) },
+    { reader_next_samples, sizeof(gw_window) },
+};
+
+/* Checks that sizes too small or absurd are refused, and returns the struct of a later release. */
+static uint8_t *refuse_bad_sizes(const struct sized_call *entry)
+{
+    uint32_t *argument = test_alloc(entry->size + NEWER_BYTES + 1);
+    const uint32_t bad_sizes[] = { 0, entry->size - 1, UINT32_MAX };
+    open_handles();
+    for (size_t i = 0; i < COUNT_OF(bad_sizes); i++) {
+        *argument = bad_sizes[i];
+        assert_status(entry->call(argument), GW_ERR_ARGUMENT);
+        assert_contains(gw_error_message(), "struct_size");
+    }
+    *argument = entry->size + NEWER_BYTES;
+    return (uint8_t *)argument;
+}
+
+TEST_EACH(a_newer_config_is_accepted_while_its_new_fields_are_zero, configs)
+{
+    uint8_t *config = refuse_bad_sizes(&configs[_i]);
+    assert_ok(configs[_i].call(config));
+    config[configs[_i].size + NEWER_BYTES - 1] = 1;
+    assert_status(configs[_i].call(config), GW_ERR_UNSUPPORTED);
+}
+
+TEST_EACH(a_newer_output_keeps_its_size_and_gets_zero_in_its_new_fields, outputs)
+{
+    static const uint8_t expected[NEWER_BYTES + 1] = { [NEWER_BYTES] = 0xff };
+    uint8_t *output = refuse_bad_sizes(&outputs[_i]), *new_fields = output + outputs[_i].size;
+    memset(new_fields, 0xff, sizeof expected);
+    assert_ok(outputs[_i].call(output));
+    ck_assert_uint_eq(*(uint32_t *)output, outputs[_i].size + NEWER_BYTES);
+    ck_assert_mem_eq(new_fields, expected, sizeof expected);
+}
+
+TEST(a_grain_or_window_that_is_handed_back_needs_its_size_too)
+{
+    open_handles();
+    gw_grain grain = { 0 };
+    gw_window window = { 0 };
+    char buffer[GRAIN_BYTES] = { 0 };
+    const int statuses[] = {
+        gw_writer_commit(on.video, &grain, 1),
+        gw_writer_commit_after(on.video, &grain, 1, NULL),
+        gw_writer_put(on.video, &grain, buffer, sizeof buffer, 1),
+        gw_writer_abort(on.video, &grain),
+        gw_writer_commit_samples(on.audio, &window),
+        gw_writer_commit_samples_after(on.audio, &window, NULL),
+        gw_writer_put_samples(on.audio, &window, buffer, sizeof buffer),
+        gw_reader_extend(on.viewer, &grain, 1, 0),
+        gw_reader_get(on.viewer, &grain, buffer, sizeof buffer),
+        gw_reader_release(on.viewer, &grain),
+        gw_reader_release_after(on.viewer, &grain, NULL, NULL),
+        gw_reader_get_samples(on.listener, &window, buffer, sizeof buffer),
+        gw_reader_release_samples(on.listener, &window),
+        gw_reader_release_samples_after(on.listener, &window, NULL, NULL),
+    };
+    for (size_t i = 0; i < COUNT_OF(statuses); i++)
+        ck_assert_msg(statuses[i] == GW_ERR_ARGUMENT, "call %zu gave %d", i, statuses[i]);
+}
