@@ -1,4 +1,5 @@
 if not have_cuda
+  suites += {'name': 'gpu-without-cuda', 'sources': files('without_cuda.c')}
   subdir_done()
 endif
 
@@ -22,6 +23,12 @@ gpu_support_dep = declare_dependency(
 gpu_suites = {
   'routes': files('media.c', 'routes.c', 'slices.c'),
   'frames': files('frames.c'),
+  'embedding': files('contexts.c', 'transfer.c'),
+  'streams': files('commit_after.c', 'release_after.c'),
+  'lifecycle': files('lifecycle.c'),
+  'faults': files('refusals.c', 'traps.c'),
+  'resources': files('resources.c'),
+  'scenarios': files('scenarios.c'),
 }
 foreach name, sources : gpu_suites
   suites += {

@@ -205,6 +205,6 @@ static void control_fail(const char *function, unsigned nth)
 
 __attribute__((visibility("default"))) const struct standin_controls standin_controls = {
     .counters = control_counters,
-    .fail = control_fail,
+    .fail_call = control_fail,
     .during_next_copy = copy_set_hook,
 };

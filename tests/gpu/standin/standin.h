@@ -44,7 +44,7 @@ struct standin_controls {
 
     /* Fail the nth call from now of `function`; if that is NULL, of any function but those that
      * give a resource back. 0 cancels. */
-    void (*fail)(const char *function, unsigned nth);
+    void (*fail_call)(const char *function, unsigned nth);
 
     /* Call `hook` once, on the stream's thread, when the next copy is half done. */
     void (*during_next_copy)(void (*hook)(void *user), void *user);

@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The library as a guest among an application's CUDA contexts. */
+#include "gpu/support/flows.h"
+
+static void assert_current(CUcontext expected)
+{
+    CUcontext current;
+    assert_cuda(cuda.cuCtxGetCurrent(&current));
+    ck_assert_ptr_eq(current, expected);
+}
+
+#define assert_ok_in(context, call) \
+    do {                            \
+        assert_ok(call);            \
+        assert_current(context);    \
+    } while (0)
+
+static bool primary_is_active(void)
+{
+    unsigned flags;
+    int active;
+    assert_cuda(cuda.cuDevicePrimaryCtxGetState(0, &flags, &active));
+    return active;
+}
+
+/* Uses no CUDA of its own. The null stream is the default stream of each handle's context. */
+static void carry_a_grain(gw_writer *writer, gw_reader *reader, uint64_t index, CUcontext current)
+{
+    gw_grain grain = { .struct_size = sizeof grain };
+    assert_ok_in(current, gw_writer_begin(writer, index, &grain));
+    uint8_t *sent = test_alloc(grain.size), *received = test_alloc(grain.size);
+    pattern_fill(sent, grain.size, index);
+    assert_ok_in(current, gw_writer_put(writer, &grain, sent, grain.size, grain.slices - 1));
+    assert_ok_in(current, gw_writer_commit_after(writer, &grain, grain.slices, NULL));
+    assert_ok_in(current, gw_writer_drain(writer, PATIENCE));
+
+    uint64_t ticket;
+    assert_ok_in(current, gw_reader_acquire(reader, index, PATIENCE, &grain));
+    assert_ok_in(current, gw_reader_get(reader, &grain, received, grain.size));
+    ck_assert(pattern_matches(received, grain.size / grain.slices * (grain.slices - 1), index));
+    assert_ok_in(current, gw_reader_release_after(reader, &grain, NULL, &ticket));
+    assert_ok_in(current, gw_reader_verdict(reader, ticket, PATIENCE));
+}
+
+/* Handles are opened under one current context, and then used and closed under another. */
+static void use_the_library(CUcontext at_open, CUcontext later)
+{
+    for (uint32_t from = GW_MEMORY_PINNED; from <= GW_MEMORY_DEVICE; from++) {
+        gw_writer *writer;
+        gw_reader *readers[2];
+        assert_cuda(cuda.cuCtxSetCurrent(at_open));
+        assert_ok_in(at_open, try_writer((struct flow){ .memory = from }, &writer));
+        for (uint32_t i = 0; i < COUNT_OF(readers); i++)
+            assert_ok_in(at_open, try_reader((gw_reader_config){ .memory = GW_MEMORY_PINNED + i },
+                                             &readers[i]));
+
+        assert_cuda(cuda.cuCtxSetCurrent(later));
+        for (uint32_t i = 0; i < COUNT_OF(readers); i++) {
+            carry_a_grain(writer, readers[i], FIRST + i, later);
+            gw_reader_close(readers[i]);
+            assert_current(later);
+        }
+        gw_writer_close(writer);
+        assert_current(later);
+    }
+}
+
+TEST(a_thread_without_a_context_is_left_without_one)
+{
+    driver_use_best();
+    gpu_load_driver();
+    use_the_library(NULL, NULL);
+    ck_assert(!primary_is_active());
+}
+
+TEST(the_current_context_is_left_as_it_was_found)
+{
+    driver_use_best();
+    gpu_start(0);
+    CUcontext primary = gpu.context;
+    gpu_start_own_context(0);
+    use_the_library(primary, primary);
+    use_the_library(primary, gpu.context);
+    use_the_library(gpu.context, NULL);
+    ck_assert(primary_is_active());
+}
+
+static void work_in_own_context(struct producer *producer, uint32_t from, uint32_t to)
+{
+    producer_open(producer, (struct flow){ .memory = from });
+    gw_reader *reader = open_reader_in(to);
+    producer_queue(producer, FIRST, gpu.stream);
+    read_grain(reader, FIRST);
+    ck_assert(!primary_is_active());
+    gw_reader_close(reader);
+    producer_close(producer);
+}
+
+TEST(the_applications_own_context_is_used_and_the_primary_one_is_not)
+{
+    driver_use_best();
+    gpu_start_own_context(0);
+    struct producer *producer = producer_here();
+    for (uint32_t from = GW_MEMORY_PINNED; from <= GW_MEMORY_DEVICE; from++)
+        for (uint32_t to = GW_MEMORY_HOST; to <= GW_MEMORY_DEVICE; to++)
+            work_in_own_context(producer, from, to);
+}
+
+TEST(a_stream_of_another_context_is_refused)
+{
+    driver_use_best();
+    gpu_start_own_context(0);
+    CUstream foreign = gpu.stream;
+    gpu_start(0);
+    struct producer *producer = producer_here();
+    producer_open(producer, (struct flow){ .memory = GW_MEMORY_DEVICE });
+    gw_reader *reader = open_reader_in(GW_MEMORY_DEVICE);
+
+    producer_begin(producer, FIRST);
+    assert_status(gw_writer_commit_after(producer->writer, &producer->grain, 1, foreign),
+                  GW_ERR_ARGUMENT);
+    assert_contains(gw_error_message(), "context");
+    producer_commit(producer, producer->format.slices);
+
+    gw_grain grain = hold_grain(reader, FIRST);
+    assert_status(gw_reader_release_after(reader, &grain, foreign, NULL), GW_ERR_ARGUMENT);
+    assert_ok(gw_reader_release(reader, &grain));
+    gw_reader_close(reader);
+    producer_close(producer);
+}

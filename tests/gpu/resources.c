@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What handles take from the driver and the system, and that it all comes back, also when any one
+ * call of the driver fails. Only the stand-in can tell. */
+#include "gpu/support/flows.h"
+
+#define MIB ((uint64_t)1 << 20)
+
+struct usage {
+    uint64_t objects, device_bytes, pinned_bytes, descriptors;
+};
+
+static struct usage usage_now(void)
+{
+    struct standin_counters counters = standin()->counters();
+    return (struct usage){
+        .objects = counters.objects,
+        .device_bytes = counters.device_bytes,
+        .pinned_bytes = counters.pinned_bytes,
+        .descriptors = directory_entries("/proc/self/fd") - counters.descriptors,
+    };
+}
+
+static void assert_usage_is_back(struct usage before)
+{
+    struct usage after = usage_now();
+    ck_assert_uint_eq(after.objects, before.objects);
+    ck_assert_uint_eq(after.device_bytes, before.device_bytes);
+    ck_assert_uint_eq(after.pinned_bytes, before.pinned_bytes);
+    ck_assert_uint_eq(after.descriptors, before.descriptors);
+
+    CUcontext current;
+    assert_cuda(cuda.cuCtxGetCurrent(&current));
+    ck_assert_ptr_eq(current, gpu.context);
+}
+
+void suite_setup(void)
+{
+    setenv(DRIVER_VARIABLE, "standin", 1);
+}
+
+static void measure_a_reader(struct producer *producer, const struct path *path)
+{
+    const uint32_t max_held = 3;
+    producer_open(producer, (struct flow){ .memory = path->from, .width = 1920, .ring = 16 });
+    producer_write(producer, FIRST, 1);
+    struct usage before = usage_now();
+    gw_reader *reader = open_reader((gw_reader_config){ .memory = path->to, .max_held = max_held });
+    read_grain(reader, FIRST);
+
+    struct usage during = usage_now();
+    uint64_t held = path->copies > 0 ? max_held * producer->format.grain_bytes : 0;
+    uint64_t device = during.device_bytes - before.device_bytes;
+    uint64_t pinned = during.pinned_bytes - before.pinned_bytes;
+    ck_assert_uint_ge(path->to == GW_MEMORY_DEVICE ? device : pinned, held);
+    ck_assert_uint_le(device + pinned, held + 2 * MIB);
+    ck_assert_uint_le(during.descriptors - before.descriptors, 3);
+    gw_reader_close(reader);
+    assert_usage_is_back(before);
+}
+
+TEST_EACH(a_reader_allocates_only_the_grains_that_it_may_hold, machines)
+{
+    for_each_path(&machines[_i], measure_a_reader);
+}
+
+TEST(a_gpu_writer_takes_its_ring_and_at_most_three_descriptors)
+{
+    driver_use_standin();
+    gpu_start(0);
+    struct usage before = usage_now();
+    struct producer *producer = producer_here();
+    producer_open(producer, (struct flow){ .memory = GW_MEMORY_DEVICE, .ring = 100 });
+    for (uint64_t index = FIRST; index < FIRST + 10; index++)
+        producer_queue(producer, index, gpu.stream);
+    for (int i = 0; i < 10; i++)
+        gw_reader_close(open_reader_in(GW_MEMORY_DEVICE));
+
+    wait_until(usage_now().descriptors - before.descriptors <= 3);
+    uint64_t ring = 100 * producer->format.grain_bytes;
+    ck_assert_uint_ge(usage_now().device_bytes - before.device_bytes, ring);
+    ck_assert_uint_le(usage_now().device_bytes - before.device_bytes, ring + 2 * MIB);
+    producer_close(producer);
+    assert_usage_is_back(before);
+}
+
+/* Run `attempt` with the first driver call failing, then the second, until none is left to fail.
+ * It calls stop_failing() after the part under test, and returns that part's status. */
+static void fail_each_call(int (*attempt)(const void *subject), const void *subject)
+{
+    struct usage before = usage_now();
+    unsigned refusals = 0;
+    for (unsigned nth = 1;; nth++) {
+        uint64_t injected = standin()->counters().injected;
+        standin()->fail_call(NULL, nth);
+        int status = attempt(subject);
+        assert_usage_is_back(before);
+        if (standin()->counters().injected == injected) {
+            assert_ok(status);
+            break;
+        }
+        /* The library may also do without the answer. */
+        assert_that(status == GW_OK || status == GW_ERR_GPU || status == GW_ERR_NO_GPU,
+                    "the failure of call %u gave status %d", nth, status);
+        refusals += status != GW_OK;
+    }
+    ck_assert_uint_gt(refusals, 0);
+}
+
+static int stop_failing(int status)
+{
+    standin()->fail_call(NULL, 0);
+    if (status != GW_OK)
+        assert_contains(gw_error_message(), "CUDA_ERROR_UNKNOWN");
+    return status;
+}
+
+static int attempt_writer(const void *flow)
+{
+    gw_writer *writer = NULL;
+    int status = stop_failing(try_writer(*(const struct flow *)flow, &writer));
+    ck_assert_int_eq(writer != NULL, status == GW_OK);
+    gw_writer_close(writer);
+    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    return status;
+}
+
+TEST(a_driver_failure_anywhere_in_opening_a_writer_leaves_nothing)
+{
+    driver_use_standin();
+    gpu_start(0);
+    for (uint32_t memory = GW_MEMORY_PINNED; memory <= GW_MEMORY_DEVICE; memory++) {
+        fail_each_call(attempt_writer, &(struct flow){ .memory = memory });
+        fail_each_call(attempt_writer, &(struct flow){ .memory = memory, .format = "float32" });
+    }
+}
+
+static int attempt_reader(const void *argument)
+{
+    const struct path *path = argument;
+    gw_reader *reader = NULL;
+    gw_grain grain = { .struct_size = sizeof grain };
+    int status = try_reader((gw_reader_config){ .memory = path->to }, &reader);
+    ck_assert_int_eq(reader != NULL, status == GW_OK);
+    if (status == GW_OK)
+        status = gw_reader_acquire(reader, FIRST, PATIENCE, &grain);
+    stop_failing(status);
+    if (status == GW_OK)
+        assert_grain(reader, &grain);
+    if (reader)
+        read_grain(reader, FIRST);
+    gw_reader_close(reader);
+    return status;
+}
+
+static void fail_a_reader(struct producer *producer, const struct path *path)
+{
+    producer_open(producer, (struct flow){ .memory = path->from, .height = 36 });
+    producer_write(producer, FIRST, 1);
+    if (path->from == GW_MEMORY_DEVICE || path->to != GW_MEMORY_HOST)
+        fail_each_call(attempt_reader, path);
+}
+
+TEST_EACH(a_driver_failure_anywhere_in_opening_or_reading_leaves_nothing, machines)
+{
+    for_each_path(&machines[_i], fail_a_reader);
+}

@@ -1,0 +1,171 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The acceptance scenarios for GPUs. $GRAINWAY_TEST_FULL=1 gives each its full count. */
+#include "gpu/support/flows.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <sys/mount.h>
+
+#define HD .width = 1920, .height = 1080
+#define MEGABYTES ((size_t)1000000)
+
+/* Set before the peers are forked. */
+static uint64_t grain_count;
+static int64_t kernel_ns;
+
+static void assert_nothing_was_copied(void)
+{
+    ck_assert_uint_eq(driver_is_real() ? 0 : standin_bytes_copied(), 0);
+}
+
+/* Each grain is half written while the stream dawdles, and is committed straight after the launch.
+ */
+static void draw_grains(void *argument)
+{
+    struct producer *producer = argument;
+    gw_grain *grain = &producer->grain;
+    for (uint64_t index = FIRST; index < FIRST + grain_count; index++) {
+        producer_begin(producer, index);
+        queue_fill_slices(gpu.stream, &producer->format, grain, 0, grain->slices / 2);
+        if (kernel_ns > 0)
+            queue_delay(gpu.stream, kernel_ns);
+        queue_fill_slices(gpu.stream, &producer->format, grain, grain->slices / 2, grain->slices);
+        assert_ok(gw_writer_commit_after(producer->writer, grain, grain->slices, gpu.stream));
+    }
+    assert_ok(gw_writer_drain(producer->writer, PATIENCE));
+    assert_nothing_was_copied();
+}
+
+static void check_grains_in_place(void *unused)
+{
+    (void)unused;
+    gw_reader *reader = open_reader_in(GW_MEMORY_DEFAULT);
+    ck_assert_uint_eq(reader_info(reader).memory, GW_MEMORY_DEVICE);
+    ck_assert_str_eq(reader_info(reader).gpu_uuid, gpu_uuid(gpu.device));
+    ck_assert_uint_eq(reader_route(reader).route, GW_ROUTE_CUDA_IPC);
+    ck_assert_uint_eq(reader_route(reader).copies, 0);
+    for (uint64_t index = FIRST; index < FIRST + grain_count; index++)
+        read_grain(reader, index);
+    gw_reader_close(reader);
+    assert_nothing_was_copied();
+}
+
+static void stream_between_peers(struct flow flow, void (*prepare)(void))
+{
+    driver_use_best();
+    struct producer *producer = producer_in_peer(prepare);
+    struct peer *consumer = peer_start(prepare);
+    flow.memory = GW_MEMORY_DEVICE;
+    flow.flags = GW_WRITER_LOSSLESS;
+    producer_open(producer, flow);
+    peer_post(consumer, check_grains_in_place, NULL);
+    peer_post(producer->peer, draw_grains, producer);
+    peer_wait(consumer);
+    peer_wait(producer->peer);
+    note("%" PRIu64 " grains of %" PRIu64 " bytes", grain_count, producer->format.grain_bytes);
+}
+
+TEST_WITH(s17_grains_stay_on_the_gpu, .seconds = 600)
+{
+    grain_count = gpu_count(5, 1000, 1000);
+    stream_between_peers((struct flow){ .width = 3840, .height = 2160, .ring = 3 }, NULL);
+}
+
+static bool write_setting(const char *path, const char *value)
+{
+    int fd = open(path, O_WRONLY | O_CLOEXEC);
+    bool written = fd >= 0 && write(fd, value, strlen(value)) > 0;
+    if (fd >= 0)
+        close(fd);
+    return written;
+}
+
+static bool unshare_namespaces(void)
+{
+    const int kinds = CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWNET | CLONE_NEWNS;
+    const char *users = text("%u %u 1", geteuid(), geteuid());
+    const char *groups = text("%u %u 1", getegid(), getegid());
+    return unshare(kinds) == 0 ||
+           (unshare(kinds | CLONE_NEWUSER) == 0 && write_setting("/proc/self/setgroups", "deny") &&
+            write_setting("/proc/self/uid_map", users) &&
+            write_setting("/proc/self/gid_map", groups));
+}
+
+/* Only a new child is in the new pid namespace: it returns, while its parent waits for it. */
+static bool enter_container(void)
+{
+    if (!unshare_namespaces() || mount("none", "/", "none", MS_REC | MS_PRIVATE, NULL) != 0)
+        return false;
+    pid_t child = fork();
+    if (child > 0)
+        _exit(child_wait(child));
+    return child == 0 &&
+           mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) == 0;
+}
+
+static void try_container(void *unused)
+{
+    (void)unused;
+    _exit(!enter_container());
+}
+
+static void become_contained(void)
+{
+    assert_that(enter_container(), "entering namespaces: %m");
+    ck_assert_int_eq(getpid(), 1);
+}
+
+TEST_WITH(s18_gpu_sharing_crosses_containers, .seconds = 600)
+{
+    if (child_wait(child_start(try_container, NULL)) != 0)
+        skip("this process may not make pid, IPC, network and mount namespaces");
+    grain_count = gpu_count(15, 1000, 1000);
+    stream_between_peers((struct flow){ HD, .ring = 10 }, become_contained);
+}
+
+TEST_WITH(s19_no_grain_is_visible_before_its_kernel_ends, .seconds = 600)
+{
+    grain_count = gpu_count(25, 200, 2000);
+    kernel_ns = 10 * MILLISECONDS;
+    stream_between_peers((struct flow){ HD, .ring = 10 }, NULL);
+}
+
+static void measure_free_memory(void *argument)
+{
+    struct producer *producer = argument;
+    producer->count = gpu_free_memory();
+}
+
+static size_t free_memory(struct producer *producer)
+{
+    producer_run(producer, measure_free_memory);
+    return producer->count;
+}
+
+static void attach(void *unused)
+{
+    (void)unused;
+    ck_assert_uint_eq(reader_route(open_reader_in(GW_MEMORY_DEVICE)).route, GW_ROUTE_CUDA_IPC);
+}
+
+/* This process stays clear of CUDA, so that it can go on forking readers. */
+TEST_WITH(s20_gpu_memory_comes_back, .seconds = 600)
+{
+    uint64_t readers = gpu_count(10, 6, 100);
+    driver_use_best();
+    struct producer *producer = producer_in_peer(NULL);
+    size_t before = free_memory(producer);
+    producer_open(producer, (struct flow){ .memory = GW_MEMORY_DEVICE, HD, .ring = 91 });
+    ck_assert_uint_lt(free_memory(producer), before - 500 * MEGABYTES);
+
+    for (uint64_t i = 0; i < readers; i++) {
+        struct peer *reader = peer_start(NULL);
+        peer_call(reader, attach, NULL);
+        (i % 2 ? peer_kill : peer_finish)(reader);
+    }
+    producer_close(producer);
+    wait_until(free_memory(producer) > before - 16 * MEGABYTES);
+    note("%" PRIu64 " readers; %zu bytes were free before, and %zu after", readers, before,
+         free_memory(producer));
+}
