@@ -1,0 +1,160 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The command and the CUDA examples with pinned and device memory: on a GPU if there is one, and
+ * else on the stand-in driver. */
+#include "cli.h"
+#include "gpu/select.h"
+#include "gpu/standin/standin.h"
+
+void suite_prepare(char **argv)
+{
+    (void)argv;
+    driver_prepare();
+}
+
+static const struct transfer {
+    const char *writer;
+    const char *reader;
+    const char *route;
+    size_t bytes;
+} transfers[] = {
+    { VIDEO " --memory host", "--memory pinned", "mapped", 20 * FRAME_BYTES },
+    { VIDEO " --memory host --slices 4", "--memory device", "upload", 20 * FRAME_BYTES },
+    { VIDEO " --memory pinned", "--memory host", "mapped", 20 * FRAME_BYTES },
+    { VIDEO " --memory pinned", "--memory device:0", "upload", 20 * FRAME_BYTES },
+    { VIDEO " --memory device", "--memory host", "download", 20 * FRAME_BYTES },
+    { VIDEO " --memory device --slices 3", "--memory pinned", "download", 20 * FRAME_BYTES },
+    { VIDEO " --memory device:0", "--zero-copy", "cuda-ipc", 20 * FRAME_BYTES },
+    { VIDEO " --memory device --format nv12 --slices 5", "", "cuda-ipc", (size_t)20 * 2304 },
+    { VIDEO " --memory device --format video/jxsv --max-grain-bytes 999", "", "cuda-ipc", 20000 },
+    { AUDIO " --memory device", "", "cuda-ipc", 30001 * SAMPLE_BYTES },
+    { AUDIO " --memory device", "--memory host", "download", 30001 * SAMPLE_BYTES },
+    { AUDIO, "--memory device", "upload", 30001 * SAMPLE_BYTES },
+};
+
+TEST_EACH(a_file_arrives_exactly_by_the_route_that_is_reported, transfers)
+{
+    const struct transfer *transfer = &transfers[_i];
+    const char *input = make_input("in", transfer->bytes);
+
+    driver_use_best();
+    struct program *writer =
+        start("grainway write %s --input in --lossless --no-pace", transfer->writer);
+    struct program *reader = run("grainway read " ID " " PATIENT " %s", transfer->reader);
+    assert_says(reader, 0, text("route %s,", transfer->route));
+    assert_output(reader, input, transfer->bytes);
+    assert_exit(writer, 0);
+    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+}
+
+TEST(a_device_flow_names_its_gpu_and_refuses_a_host_reader_zero_copy)
+{
+    driver_use_best();
+    struct program *writer = start("grainway write " VIDEO " --memory device");
+    await_head(0);
+    const json_t *info = output_json(assert_exit(run("grainway info --json " ID), 0));
+    ck_assert_str_eq(string_member(info, "memory"), "device");
+    assert_contains(string_member(info, "gpu_uuid"), "GPU-");
+    assert_contains(assert_exit(run("grainway info " ID), 0)->out, string_member(info, "gpu_uuid"));
+    assert_says(run("grainway read " ID " --memory host --zero-copy"), 1, "copy");
+    child_kill(writer->pid);
+}
+
+TEST(a_reader_follows_a_device_flow_across_a_death)
+{
+    driver_use_best();
+    struct program *doomed = start("grainway write " VIDEO " --memory device --rate 1/60");
+    struct program *reader = start("grainway read " ID " " PATIENT " --count 2");
+    await_bytes(reader->out_path, FRAME_BYTES);
+    child_kill(doomed->pid);
+    assert_exit(run("grainway write " VIDEO " --memory device --rate 1/60 --count 1 --no-pace "
+                    "--lossless"),
+                0);
+    assert_says(reader, 0, "1 restart");
+}
+
+TEST(the_number_after_device_chooses_the_gpu)
+{
+    setenv("GRAINWAY_STANDIN_GPUS", "2", 1);
+    driver_use_standin();
+    const char *input = make_input("in", 3 * FRAME_BYTES);
+    struct program *writer =
+        start("grainway write " VIDEO " --memory device:1 --input in --lossless");
+    struct program *reader = run("grainway read " ID " " PATIENT " --memory device:0");
+    assert_says(reader, 0, "route peer,");
+    assert_output(reader, input, 3 * FRAME_BYTES);
+    assert_exit(writer, 0);
+    assert_contains(assert_exit(run("grainway doctor"), 0)->out,
+                    "device:1 is " STANDIN_DEVICE_NAME);
+}
+
+TEST(a_machine_without_a_gpu_is_told_so)
+{
+    setenv("GRAINWAY_STANDIN_GPUS", "0", 1);
+    driver_use_standin();
+    assert_says(run("grainway write " VIDEO " --memory device"), 1, "CUDA");
+    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_contains(assert_exit(run("grainway doctor"), 0)->out, "finds no GPU");
+}
+
+static void require_kernels(void)
+{
+    driver_use_best();
+    if (!driver_is_real())
+        skip("the examples' kernels need a real GPU");
+}
+
+/* Sample @p position of a line, in the order Cb Y Cr Y. */
+static uint32_t v210_sample(const char *line, size_t position)
+{
+    uint32_t word;
+
+    memcpy(&word, line + position / 3 * 4, sizeof word);
+    return word >> (position % 3 * 10) & 1023;
+}
+
+static const char *describe_luma(const char *frame, size_t width, size_t lines, size_t stride)
+{
+    uint32_t darkest = 1023, brightest = 0;
+    double sum = 0;
+
+    for (size_t pixel = 0; pixel < width * lines; pixel++) {
+        uint32_t luma = v210_sample(frame + pixel / width * stride, pixel % width * 2 + 1);
+        darkest = luma < darkest ? luma : darkest;
+        brightest = luma > brightest ? luma : brightest;
+        sum += luma;
+    }
+    return text("luma from %u to %u, mean %.3f\n", darkest, brightest,
+                sum / (double)width / (double)lines);
+}
+
+static const char *const memories[] = { "host", "device" };
+
+TEST_EACH(the_cuda_reader_measures_in_place_what_the_host_would, memories)
+{
+    const size_t width = 1280, lines = 6, stride = 3456, frames = 20;
+    const char *input = make_input("in", frames * lines * stride);
+
+    require_kernels();
+    struct program *reader = start("cuda-reader " ID);
+    assert_exit(run("grainway write " VIDEO " --size %zux%zu --memory %s --input in --lossless "
+                    "--start-index 0",
+                    width, lines, memories[_i]),
+                0);
+    assert_says(reader, 0, _i == 0 ? "route mapped, 0 copies" : "route cuda-ipc, 0 copies");
+    assert_says(reader, 0, "20 frames measured, 0 lost");
+    for (size_t i = 0; i < frames; i++)
+        assert_contains(reader->out,
+                        text("frame %zu: %s", i,
+                             describe_luma(input + i * lines * stride, width, lines, stride)));
+}
+
+TEST(the_cuda_writer_draws_a_ramp_from_black_to_white)
+{
+    require_kernels();
+    struct program *writer = start("cuda-writer " ID " 250");
+    struct program *reader = assert_exit(run("grainway read " ID " --count 1 " PATIENT), 0);
+    ck_assert_uint_eq(reader->out_bytes, 5529600);
+    ck_assert_str_eq(describe_luma(reader->out, 1920, 1080, 5120),
+                     "luma from 64 to 940, mean 501.501\n");
+    assert_exit(writer, 0);
+}
