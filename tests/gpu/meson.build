@@ -10,7 +10,7 @@ test_kernels = custom_target(input: 'support/kernels.cu', output: 'kernels.ptx',
             '@INPUT@'],
 )
 gpu_support_dep = declare_dependency(
-  link_whole: static_library('gpu-support',
+  link_with: static_library('gpu-support',
     'support/flows.c', 'support/gpu.c', 'support/launch.c', 'support/payload.c', 'support/peer.c',
     'support/producer.c', kernel_header.process(test_kernels),
     include_directories: [tests_inc, public_inc],
@@ -29,6 +29,7 @@ gpu_suites = {
   'faults': files('refusals.c', 'traps.c'),
   'resources': files('resources.c'),
   'scenarios': files('scenarios.c'),
+  'standin': files('strictness.c'),
 }
 foreach name, sources : gpu_suites
   suites += {

@@ -84,9 +84,9 @@ static void count_copy(const struct region *to, const struct region *from, size_
         *(to->gpu == from->gpu ? &counters.within_gpu : &counters.between_gpus) += bytes;
 }
 
-/* Returns as early as cuda.h allows: only a copy into pageable memory or within the host, or a
- * `synchronous` one from or to pinned memory, is complete by then. */
-static CUresult submit_copy(struct transfer shape, CUstream stream, bool synchronous)
+/* Returns as early as cuda.h allows: only a copy into pageable memory or within the host is
+ * complete by then. */
+static CUresult submit_copy(struct transfer shape, CUstream stream)
 {
     CUcontext context = context_current();
     size_t bytes = shape.width * shape.height;
@@ -98,8 +98,7 @@ static CUresult submit_copy(struct transfer shape, CUstream stream, bool synchro
     const struct region *to = region_overlapping(shape.to.address, 1);
     const struct region *from = region_overlapping(shape.from.address, 1);
     count_copy(to, from, bytes);
-    bool wait = !to || (region_on_host(to) && region_on_host(from)) ||
-                (synchronous && from && (region_on_host(to) || region_on_host(from)));
+    bool wait = !to || (region_on_host(to) && region_on_host(from));
     bool stage = !from && !wait;
 
     struct transfer *copy = allocate(sizeof *copy + (stage ? bytes : 0));
@@ -117,31 +116,18 @@ static CUresult submit_copy(struct transfer shape, CUstream stream, bool synchro
     return context->failure;
 }
 
-static struct transfer linear(CUdeviceptr to, CUdeviceptr from, size_t bytes)
-{
-    return (struct transfer){ .to = { to, 0 }, .from = { from, 0 }, .width = bytes, .height = 1 };
-}
-
 CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)
 {
     ENTER(IN_CONTEXT);
-    return submit_copy(linear(dst, src, ByteCount), hStream, false);
+    struct transfer shape = {
+        .to = { dst, 0 }, .from = { src, 0 }, .width = ByteCount, .height = 1
+    };
+    return submit_copy(shape, hStream);
 }
 
-CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)
+CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)
 {
-    ENTER(IN_CONTEXT);
-    return submit_copy(linear(dst, src, ByteCount), NULL, true);
-}
-
-CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)
-{
-    return cuMemcpy(dstDevice, as_address(srcHost), ByteCount);
-}
-
-CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)
-{
-    return cuMemcpy(as_address(dstHost), srcDevice, ByteCount);
+    return cuMemcpyAsync(as_address(dstHost), srcDevice, ByteCount, hStream);
 }
 
 static struct rows corner(CUmemorytype type, const void *host, CUdeviceptr device, size_t x,
@@ -166,7 +152,7 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream)
         .width = pCopy->WidthInBytes,
         .height = pCopy->Height,
     };
-    return submit_copy(shape, hStream, false);
+    return submit_copy(shape, hStream);
 }
 
 static CUresult run_fill(struct work *work)
@@ -218,11 +204,6 @@ CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUst
 {
     ENTER(IN_CONTEXT);
     return submit_store(run_fill, (struct rows){ dstDevice, 0 }, N, 1, uc, hStream);
-}
-
-CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N)
-{
-    return cuMemsetD8Async(dstDevice, uc, N, NULL);
 }
 
 CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value,

@@ -11,6 +11,7 @@
 struct launch {
     struct work work;
     const struct emulation *emulation;
+    size_t blocks;
     _Alignas(16) char parameters[MAX_PARAMETERS][MAX_PARAMETER_BYTES];
 };
 
@@ -24,7 +25,7 @@ struct emulation {
 };
 
 /* Each table ends with an entry that has no name. */
-extern const struct emulation test_kernels[];
+extern const struct emulation test_kernels[], example_kernels[];
 
 /* Where a kernel finds these bytes, or NULL if touching them would fault. */
 void *launch_memory(const struct launch *launch, const void *pointer, size_t size, unsigned use);

@@ -38,6 +38,7 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
         return CUDA_ERROR_INVALID_IMAGE;
     *module = allocate(sizeof **module);
     add_functions(*module, image, test_kernels);
+    add_functions(*module, image, example_kernels);
     LIST_INSERT_HEAD(&modules, *module, link);
     return CUDA_SUCCESS;
 }
@@ -94,6 +95,7 @@ CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDi
     struct launch *launch = allocate(sizeof *launch);
     launch->work.run = run_launch;
     launch->emulation = f->emulation;
+    launch->blocks = (size_t)gridDimX * gridDimY * gridDimZ;
     for (size_t i = 0; i < MAX_PARAMETERS && f->emulation->parameter_bytes[i] > 0; i++)
         memcpy(launch->parameters[i], kernelParams[i], f->emulation->parameter_bytes[i]);
     return work_submit(hStream, &launch->work, NULL);

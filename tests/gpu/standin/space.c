@@ -190,9 +190,3 @@ CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute 
         TRY(describe(ptr, attributes[i], data[i]));
     return CUDA_SUCCESS;
 }
-
-CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr)
-{
-    ENTER(ANYWHERE);
-    return region_overlapping(ptr, 1) ? describe(ptr, attribute, data) : CUDA_ERROR_INVALID_VALUE;
-}

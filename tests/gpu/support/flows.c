@@ -2,6 +2,7 @@
 /* Opening flows, and the paths between memories. */
 #include "flows.h"
 
+/* For every suite that opens flows, since that links this file in. */
 void suite_prepare(char **argv)
 {
     (void)argv;

@@ -31,6 +31,7 @@
     X(cuMemFree)                  \
     X(cuMemHostAlloc)             \
     X(cuMemHostGetDevicePointer)  \
+    X(cuMemHostRegister)          \
     X(cuMemGetAccess)             \
     X(cuMemGetInfo)               \
     X(cuMemcpyAsync)              \
