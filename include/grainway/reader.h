@@ -26,8 +26,9 @@ typedef struct gw_reader gw_reader;
 #define GW_READER_SPIN 0x1U      /**< Wait by spinning: the least latency, for a whole core. */
 #define GW_READER_ZERO_COPY 0x2U /**< Fail with GW_ERR_NEEDS_COPY rather than copy. */
 #define GW_READER_AWAIT 0x4U     /**< Open even if the flow is not there yet. */
-#define GW_READER_PASSIVE 0x8U   /**< Neither hold back a lossless writer nor count as its reader. \
-                                  */
+#define GW_READER_PASSIVE                                                  \
+    0x8U /**< Neither hold back a lossless writer nor count as its reader. \
+          */
 #define GW_READER_SILENT_GAPS 0x10U /**< See gw_reader_acquire_samples(). */
 
 /** Where gw_reader_next() starts. A flow that appears after the reader opened is read from its

@@ -3,7 +3,8 @@
 #ifndef GW_BASE_SIZED_H
 #define GW_BASE_SIZED_H
 
-#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
 
 /* Every struct still has the size of its first release, which is therefore the least accepted.
  * When one grows, its first size must be passed here in place of sizeof. */
@@ -14,5 +15,14 @@ int gw_sized_read(void *ours, size_t size, const void *theirs, const char *name)
 
 /* Fill a caller's struct, keeping its struct_size and zeroing fields unknown to this release. */
 int gw_sized_write(void *theirs, const void *ours, size_t size, const char *name);
+
+/* The second half of that, for a struct that is checked already and filled in place. */
+static inline void gw_sized_zero_rest(void *theirs, size_t size)
+{
+    uint32_t their_size = *(const uint32_t *)theirs;
+
+    if (their_size > size)
+        memset((char *)theirs + size, 0, their_size - size);
+}
 
 #endif

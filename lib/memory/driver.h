@@ -4,6 +4,7 @@
 #define GW_MEMORY_DRIVER_H
 
 #include "base/error.h"
+#include "memory/gpu.h"
 
 #include <cuda.h>
 #include <stdbool.h>
@@ -27,6 +28,7 @@
     X(cuStreamDestroy)                \
     X(cuStreamSynchronize)            \
     X(cuStreamGetId)                  \
+    X(cuStreamGetCtx)                 \
     X(cuStreamIsCapturing)            \
     X(cuStreamWriteValue32)           \
     X(cuEventCreate)                  \
@@ -75,6 +77,15 @@ bool gw_cuda_in_use(void);
 
 /* GW_OK for CUDA_SUCCESS; otherwise records what was being done, and the driver's reason. */
 int gw_cuda_check(CUresult result, const char *format, ...) GW_PRINTF(2);
+
+/* Make the GPU's context current; after a success, gw_cuda_leave() restores the caller's and
+ * passes its argument on. */
+CUresult gw_cuda_enter(const struct gw_gpu *gpu);
+CUresult gw_cuda_leave(CUresult result);
+
+/* The result of an expression that is evaluated within the GPU's context. */
+#define GW_CUDA_IN(gpu, call) \
+    (gw_cuda_enter(gpu) == CUDA_SUCCESS ? gw_cuda_leave(call) : CUDA_ERROR_CONTEXT_IS_DESTROYED)
 
 static inline CUdeviceptr gw_cuda_address(const void *pointer)
 {

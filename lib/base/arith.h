@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Unsigned arithmetic that does not wrap. */
+#ifndef GW_BASE_ARITH_H
+#define GW_BASE_ARITH_H
+
+#include <stdint.h>
+
+static inline uint64_t gw_min(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint64_t gw_max(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* a - b, but no less than zero. */
+static inline uint64_t gw_less(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : 0;
+}
+
+static inline uint64_t gw_round_up(uint64_t value, uint64_t step)
+{
+    return (value + step - 1) / step * step;
+}
+
+#endif

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The calling thread's error message. */
+#include "base/error.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static _Thread_local struct {
+    const char *message;
+    int error;
+    char text[GW_MESSAGE_SIZE];
+} last;
+
+const char *gw_error_message(void)
+{
+    return last.message ? last.message : "";
+}
+
+void gw_error_set_static(const char *message)
+{
+    last.message = message;
+}
+
+void gw_error_set(const char *format, ...)
+{
+    /* Formatted apart, because an argument may be the previous message. */
+    char text[GW_MESSAGE_SIZE];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    gw_text_clean(text);
+    last.message = memcpy(last.text, text, strlen(text) + 1);
+}
+
+void gw_error_set_errno(int error, const char *format, ...)
+{
+    char reason[128];
+    char text[GW_MESSAGE_SIZE - sizeof reason];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    gw_error_set("%s: %s", text, strerror_r(error, reason, sizeof reason));
+    last.error = error;
+}
+
+int gw_error_errno_status(void)
+{
+    switch (last.error) {
+    case ENOENT:
+        return GW_ERR_NOT_FOUND;
+    case EACCES:
+    case EPERM:
+    case EROFS:
+        return GW_ERR_PERMISSION;
+    case ENOSPC:
+    case EDQUOT:
+        return GW_ERR_NO_SPACE;
+    case ENOMEM:
+        return GW_ERR_NO_MEMORY;
+    default:
+        return GW_ERR_SYSTEM;
+    }
+}
+
+/* The length of the printable UTF-8 character at @p text, or 0. */
+static size_t printable_length(const unsigned char *text)
+{
+    static const uint32_t least[] = { 0, 0, 0xa0, 0x800, 0x10000 };
+
+    if (text[0] < 0x80)
+        return text[0] >= ' ' && text[0] != 0x7f;
+    if (text[0] < 0xc0 || text[0] > 0xf4)
+        return 0;
+
+    size_t length = 2U + (text[0] >= 0xe0) + (text[0] >= 0xf0);
+    uint32_t code = text[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (text[i] & 0x3fU);
+    }
+    return code >= least[length] && code <= 0x10ffff && code >> 11 != 0x1b ? length : 0;
+}
+
+void gw_text_clean(char *text)
+{
+    while (*text) {
+        size_t length = printable_length((const unsigned char *)text);
+        if (length == 0)
+            *text++ = '?';
+        text += length;
+    }
+}

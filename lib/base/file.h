@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Small file-system chores. They return -1, or NULL, and set errno: the caller knows the path. */
+#ifndef GW_BASE_FILE_H
+#define GW_BASE_FILE_H
+
+#include <dirent.h>
+#include <stdbool.h>
+#include <sys/stat.h>
+
+/* The whole of a regular file of up to @p limit bytes, terminated; the caller's to free. */
+char *gw_file_read(int directory, const char *name, size_t limit, size_t *bytes);
+
+/* As mkdir -p. */
+int gw_file_make_directories(const char *path);
+
+DIR *gw_file_list(int directory, const char *name);
+
+/* As rm -rf: follows no link, and what is gone already is no failure. */
+int gw_file_remove(int directory, const char *name);
+
+static inline bool gw_file_same(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* Whether @p name still leads to the file that is open as @p fd. */
+bool gw_file_is_at(int fd, int directory, const char *name);
+
+#endif

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Sleeping on a word that other processes may map, read-only too. */
+#ifndef GW_BASE_FUTEX_H
+#define GW_BASE_FUTEX_H
+
+#include "base/clock.h"
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <stdatomic.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Sleep while the word is @p seen, for up to @p ns. May return early. */
+static inline void gw_futex_wait(const _Atomic uint32_t *word, uint32_t seen, uint64_t ns)
+{
+    struct timespec timeout = gw_timespec(ns);
+
+    syscall(SYS_futex, word, FUTEX_WAIT, seen, &timeout, NULL, 0);
+}
+
+/* Harmless on an address that is no longer mapped. */
+static inline void gw_futex_wake(const _Atomic uint32_t *word)
+{
+    syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+}
+
+static inline void gw_cpu_relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+#endif

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The library's version, and its enumerations as text. */
+#include <grainway/domain.h>
+
+#define NAME_IN(names, value) \
+    ((value) < sizeof(names) / sizeof *(names) ? (names)[value] : "unknown")
+
+const char *gw_version(void)
+{
+    return GW_VERSION;
+}
+
+const char *gw_status_string(int status)
+{
+    static const char *const names[] = {
+        [GW_OK] = "success",
+        [-GW_ERR_ARGUMENT] = "invalid argument",
+        [-GW_ERR_STATE] = "not possible in this state",
+        [-GW_ERR_TIMEOUT] = "timed out",
+        [-GW_ERR_INTERRUPTED] = "interrupted",
+        [-GW_ERR_TOO_LATE] = "too late: no longer in the ring",
+        [-GW_ERR_MISSING] = "never written",
+        [-GW_ERR_INVALID_GRAIN] = "the writer left the grain invalid",
+        [-GW_ERR_OVERWRITTEN] = "overwritten while held",
+        [-GW_ERR_ENDED] = "the flow has ended",
+        [-GW_ERR_WRITER_DIED] = "the writer died",
+        [-GW_ERR_FORMAT_CHANGED] = "the flow's format has changed",
+        [-GW_ERR_NOT_FOUND] = "not found",
+        [-GW_ERR_OWNED] = "the flow is owned by another writer",
+        [-GW_ERR_DEFINITION] = "unusable flow definition",
+        [-GW_ERR_DAMAGED] = "the flow is damaged",
+        [-GW_ERR_UNSUPPORTED] = "not supported",
+        [-GW_ERR_PERMISSION] = "permission denied",
+        [-GW_ERR_NO_SPACE] = "no space left in the domain",
+        [-GW_ERR_NO_MEMORY] = "out of host memory",
+        [-GW_ERR_NO_GPU] = "no GPU",
+        [-GW_ERR_GPU_MEMORY] = "out of GPU memory",
+        [-GW_ERR_GPU] = "CUDA failure",
+        [-GW_ERR_NEEDS_COPY] = "the route needs a copy",
+        [-GW_ERR_HOLD_LIMIT] = "too many grains are held",
+        [-GW_ERR_SIZE] = "the size does not fit the flow",
+        [-GW_ERR_SYSTEM] = "system failure",
+    };
+    unsigned position = 0U - (unsigned)status;
+
+    return NAME_IN(names, position);
+}
+
+const char *gw_memory_name(uint32_t memory)
+{
+    static const char *const names[] = { "default", "host", "pinned", "device" };
+
+    return NAME_IN(names, memory);
+}
+
+const char *gw_flow_state_name(uint32_t state)
+{
+    static const char *const names[] = { "absent", "live", "stalled", "ended", "dead", "damaged" };
+
+    return NAME_IN(names, state);
+}

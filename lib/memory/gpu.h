@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* One handle's place on a GPU: a context, and a stream for the library's own copies.
+ * Like the rest of this folder's headers but driver.h, it needs no CUDA header; a build without
+ * CUDA gets no_cuda.c. No function changes the thread's current context. */
+#ifndef GW_MEMORY_GPU_H
+#define GW_MEMORY_GPU_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define GW_UUID_BYTES 16
+
+struct gw_gpu {
+    void *context; /* NULL until it is opened. */
+    void *stream;
+    int ordinal;
+    bool primary;
+    uint8_t uuid[GW_UUID_BYTES];
+};
+
+/* A `choice` is GW_GPU(n), or 0 for the current context's GPU and else the first. */
+int gw_gpu_open(struct gw_gpu *gpu, uint32_t choice);
+
+/* Accepts one that was never opened. */
+void gw_gpu_close(struct gw_gpu *gpu);
+
+/* Start the driver and, where @p choice is 0, fill in the GPU that the application evidently
+ * means: that of its current context, or the only one. */
+int gw_gpu_evident(uint32_t *choice);
+
+/* The choice that names the GPU with this UUID; GW_ERR_NO_GPU if the process cannot see it. */
+int gw_gpu_find(const uint8_t uuid[GW_UUID_BYTES], uint32_t *choice);
+
+bool gw_gpu_reaches(const struct gw_gpu *gpu, uint32_t other_choice);
+
+/* Rows of bytes in any memory. The pitches matter only if there are several rows. */
+struct gw_copy {
+    char *to;
+    const char *from;
+    size_t width;
+    size_t rows;
+    size_t to_pitch;
+    size_t from_pitch;
+};
+
+/* These queue work on the GPU's own stream, and gw_gpu_finish() waits for it. */
+int gw_gpu_copy(const struct gw_gpu *gpu, const struct gw_copy *copy);
+int gw_gpu_zero(const struct gw_gpu *gpu, void *data, size_t width, size_t rows, size_t pitch);
+void gw_gpu_prefetch(const struct gw_gpu *gpu, const void *managed, size_t bytes, bool to_host);
+int gw_gpu_finish(const struct gw_gpu *gpu);
+
+enum gw_buffer_kind {
+    GW_BUFFER_PAGEABLE,
+    GW_BUFFER_PINNED,
+    GW_BUFFER_MANAGED,
+    GW_BUFFER_DEVICE
+};
+
+/* Does not load the driver: without it every buffer is pageable. @p choice names the GPU of a
+ * device buffer, and is otherwise 0. */
+enum gw_buffer_kind gw_buffer_classify(const void *buffer, uint32_t *choice);
+
+#endif
