@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Claiming a flow's id, and putting its directory in place or taking it away. */
+#include "ring/build.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* A writer that was killed a moment ago keeps its locks until the kernel has taken it apart. */
+#define PATIENCE_NS (600 * GW_MS)
+
+struct flow_name {
+    char text[GW_ID_SIZE + sizeof GW_FLOW_SUFFIX];
+};
+
+static struct flow_name flow_name(const struct gw_place *place)
+{
+    struct flow_name name;
+
+    snprintf(name.text, sizeof name.text, "%s" GW_FLOW_SUFFIX, place->id);
+    return name;
+}
+
+static int claim_own_directory(struct gw_build *build, uint64_t deadline)
+{
+    const struct gw_domain *domain = &build->ring->place->domain;
+
+    /* A pass fails if it finds a dead builder's directory, or if a collector takes the new one. */
+    for (int tries = 0; tries < 100; tries++) {
+        bool made = mkdirat(build->domain, build->name, build->mode ? 0700 : 0755) == 0;
+        if (!made && errno != EEXIST)
+            return gw_fail_errno(errno, "making a flow in %s", domain->path);
+
+        int status = gw_claim_take(&build->own, domain, build->domain, build->name, deadline);
+        if (status == GW_ERR_NOT_FOUND)
+            continue;
+        if (status < 0 || (made && build->own.data < 0))
+            return status;
+        if (gw_file_remove(build->domain, build->name) < 0)
+            return gw_fail_errno(errno, "removing %s/%s", domain->path, build->name);
+        gw_claim_drop(&build->own);
+    }
+    return GW_ERR_OWNED;
+}
+
+static int explain(const struct gw_place *place, int status)
+{
+    if (status != GW_ERR_OWNED)
+        return status;
+    return gw_fail(status, "flow %s in %s is owned by another writer", place->id,
+                   place->domain.path);
+}
+
+static int claim_old_flow(struct gw_build *build, uint64_t deadline)
+{
+    const struct gw_place *place = build->ring->place;
+    int status =
+        gw_claim_take(&build->old, &place->domain, build->domain, flow_name(place).text, deadline);
+
+    return status == GW_ERR_NOT_FOUND ? GW_OK : explain(place, status);
+}
+
+int gw_build_begin(struct gw_build *build, struct gw_ring *ring, uint32_t mode)
+{
+    const struct gw_place *place = ring->place;
+    uint64_t deadline = gw_deadline(PATIENCE_NS);
+
+    *build = (struct gw_build){
+        .ring = ring, .mode = mode, .domain = -1, .own = GW_NO_CLAIM, .old = GW_NO_CLAIM
+    };
+    snprintf(build->name, sizeof build->name, GW_BUILDING_PREFIX "%s", place->id);
+    if (access(place->domain.path, F_OK) < 0 && gw_file_make_directories(place->domain.path) < 0)
+        return gw_fail_errno(errno, "making the domain %s", place->domain.path);
+
+    int status = gw_domain_open_directory(&place->domain);
+    if (status < 0)
+        return status;
+    build->domain = status;
+    status = explain(place, claim_own_directory(build, deadline));
+    return status < 0 ? status : claim_old_flow(build, deadline);
+}
+
+int gw_build_install(struct gw_build *build)
+{
+    const struct gw_place *place = build->ring->place;
+    struct flow_name name = flow_name(place);
+    bool replacing = build->old.directory >= 0;
+
+    if (renameat2(build->domain, build->name, build->domain, name.text,
+                  replacing ? RENAME_EXCHANGE : RENAME_NOREPLACE) < 0)
+        return errno == EEXIST
+                   ? explain(place, GW_ERR_OWNED) /* MXL got there first. */
+                   : gw_fail_errno(errno, "putting %s in place", gw_place_path(place, NULL).text);
+
+    /* Whatever now has the building name is the old flow, and is ours to remove. */
+    gw_claim_drop(&build->own);
+    build->own = build->old;
+    build->old = GW_NO_CLAIM;
+    return GW_OK;
+}
+
+void gw_build_end(struct gw_build *build)
+{
+    const struct gw_domain *domain = &build->ring->place->domain;
+
+    if (build->own.directory >= 0 && gw_file_remove(build->domain, build->name) < 0)
+        gw_log(&domain->log, GW_LOG_WARNING, "%s/%s cannot be removed", domain->path, build->name);
+    gw_claim_drop(&build->own);
+    gw_claim_drop(&build->old);
+    if (build->domain >= 0)
+        close(build->domain);
+}
+
+void gw_build_remove(const struct gw_ring *ring)
+{
+    const struct gw_place *place = ring->place;
+
+    if (!gw_file_is_at(ring->data_fd, AT_FDCWD, gw_place_path(place, GW_FILE_DATA).text))
+        return;
+
+    int domain = gw_domain_open_directory(&place->domain);
+    if (domain < 0 || gw_claim_remove(&place->domain, domain, flow_name(place).text) < 0)
+        gw_log(&place->domain.log, GW_LOG_WARNING, "%s", gw_error_message());
+    if (domain >= 0)
+        close(domain);
+}

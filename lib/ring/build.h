@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Making a flow where no reader looks, and putting it in place in one step. */
+#ifndef GW_RING_BUILD_H
+#define GW_RING_BUILD_H
+
+#include "ring/claim.h"
+#include "ring/ring.h"
+
+struct gw_build {
+    struct gw_ring *ring;
+    uint32_t mode;       /* Of the files; 0 for the default. */
+    int domain;          /* The domain's directory. */
+    struct gw_claim own; /* The directory being built. One name for each id makes it a mutex. */
+    struct gw_claim old; /* The flow that it will replace, if any. */
+    char name[64];
+};
+
+/* Claim the flow's id. Whatever this returns, gw_build_end() must follow. */
+int gw_build_begin(struct gw_build *build, struct gw_ring *ring, uint32_t mode);
+
+/* Make, lock and map the files of a ring whose format, length, memory and flags are set. */
+int gw_build_files(struct gw_build *build, const struct gw_definition *definition, int device);
+
+int gw_build_install(struct gw_build *build);
+
+/* Remove what was not installed, or what was replaced. */
+void gw_build_end(struct gw_build *build);
+
+/* Remove the owner's own flow, unless somebody has put another in its place. */
+void gw_build_remove(const struct gw_ring *ring);
+
+#endif

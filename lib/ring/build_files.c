@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The files of a new flow. */
+#include "base/arith.h"
+#include "base/private.h"
+#include "ring/build.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+#include <uuid/uuid.h>
+
+static int fail_to_make(const struct gw_build *build, const char *name)
+{
+    return gw_fail_errno(errno, "making %s", gw_place_path(build->ring->place, name).text);
+}
+
+/* Refuses at once what would otherwise fill the file system, to its other users' cost. */
+static int check_space(const struct gw_build *build)
+{
+    const struct gw_ring *ring = build->ring;
+    uint64_t needed = (uint64_t)gw_ring_file_bytes(ring) * gw_ring_file_count(ring);
+    struct statvfs space;
+
+    /* A tmpfs without a size limit reports no blocks. */
+    if (fstatvfs(build->own.directory, &space) < 0 || space.f_blocks == 0 ||
+        space.f_bavail * space.f_frsize >= needed)
+        return GW_OK;
+    return gw_fail_errno(
+        ENOSPC, "flow %s needs %" PRIu64 " bytes, and %s has %" PRIu64 " free%s", ring->place->id,
+        needed, ring->place->domain.path, (uint64_t)(space.f_bavail * space.f_frsize),
+        build->old.directory < 0 ? "" : " until the old flow of that id is collected");
+}
+
+/* A new file with its space reserved, open, or a status. */
+static int make_file(const struct gw_build *build, const char *name, size_t bytes, mode_t usual)
+{
+    int fd = gw_private_openat(build->own.directory, name, O_RDWR | O_CREAT | O_EXCL, usual);
+    int error = fd < 0 || (build->mode && fchmod(fd, build->mode) < 0) ? errno : 0;
+
+    if (!error && bytes > 0) {
+        do
+            error = posix_fallocate(fd, 0, (off_t)bytes);
+        while (error == EINTR);
+    }
+    if (!error)
+        return fd;
+    gw_private_close(&fd);
+    errno = error;
+    return fail_to_make(build, name);
+}
+
+static int make_text_file(const struct gw_build *build, const char *name, const char *text,
+                          size_t bytes)
+{
+    int fd = make_file(build, name, bytes, 0666);
+    if (fd < 0)
+        return fd;
+
+    int status = write(fd, text, bytes) == (ssize_t)bytes ? GW_OK : fail_to_make(build, name);
+    gw_private_close(&fd);
+    return status;
+}
+
+/* Whoever may read the files may enter their directories. */
+static int set_directory_mode(const struct gw_build *build, const char *name)
+{
+    mode_t mode = build->mode | (build->mode & 0444) >> 2 | 0700;
+
+    if (build->mode && fchmodat(build->own.directory, name, mode, 0) < 0)
+        return fail_to_make(build, name);
+    return GW_OK;
+}
+
+static void fill_header(struct gw_mxl_header *header, const struct gw_ring *ring, int device)
+{
+    const gw_format *format = &ring->format;
+    bool on_device = ring->memory == GW_MEMORY_DEVICE;
+
+    header->version = on_device ? GW_DEVICE_VERSION : GW_MXL_VERSION;
+    header->size = GW_MXL_HEADER_SIZE;
+    uuid_parse(ring->place->id, header->id);
+    header->kind = format->kind;
+    header->rate_numerator = format->rate.numerator;
+    header->rate_denominator = format->rate.denominator;
+    header->on_device = on_device;
+    header->device = on_device ? device : -1;
+    if (gw_ring_is_audio(ring)) {
+        header->audio.channels = format->channels;
+        header->audio.length = ring->length;
+        header->commit_batch =
+            (uint32_t)gw_max(format->rate.numerator / format->rate.denominator / 100, 1);
+    } else {
+        for (uint32_t plane = 0; plane < format->plane_count; plane++)
+            header->grains.slice_bytes[plane] = gw_ring_slice_bytes(ring, plane);
+        header->grains.length = ring->length;
+        header->commit_batch = format->slices;
+    }
+    header->sync_batch = header->commit_batch;
+    header->write_time = header->read_time = gw_time_now();
+}
+
+static void fill_extension(struct gw_extension *extension, const struct gw_ring *ring)
+{
+    extension->magic = GW_EXTENSION_MAGIC;
+    extension->version = GW_EXTENSION_VERSION;
+    extension->flags = ring->flags;
+    extension->memory = ring->memory;
+    extension->readers = ring->readers;
+    memcpy(extension->gpu_uuid, ring->gpu_uuid, sizeof extension->gpu_uuid);
+}
+
+static int make_data(struct gw_build *build, int device)
+{
+    struct gw_ring *ring = build->ring;
+    struct flock owner = { .l_type = F_WRLCK, .l_start = GW_LOCK_OWNER, .l_len = 1 };
+    struct stat file;
+    int fd = make_file(build, GW_FILE_DATA, sizeof(struct gw_data_file), 0664);
+    if (fd < 0)
+        return fd;
+
+    /* The OFD lock is what our readers probe; the flock keeps MXL's collector away. */
+    ring->data_fd = fd;
+    if (fcntl(fd, F_OFD_SETLK, &owner) < 0 || flock(fd, LOCK_SH | LOCK_NB) < 0 ||
+        fstat(fd, &file) < 0)
+        return fail_to_make(build, GW_FILE_DATA);
+    struct gw_data_file *data = gw_private_map(NULL, sizeof *data, true, fd);
+    if (!data)
+        return fail_to_make(build, GW_FILE_DATA);
+
+    ring->is_ours = true;
+    ring->mxl = &data->mxl;
+    ring->extension = &data->extension;
+    ring->data_bytes = sizeof *data;
+    fill_header(ring->mxl, ring, device);
+    fill_extension(ring->extension, ring);
+    ring->mxl->inode = file.st_ino;
+    return GW_OK;
+}
+
+static int make_body_file(struct gw_build *build, uint32_t file)
+{
+    struct gw_ring *ring = build->ring;
+    struct gw_file_name name = gw_ring_file_name(ring, file);
+    int fd = make_file(build, name.text, gw_ring_file_bytes(ring), 0664);
+    if (fd < 0)
+        return fd;
+
+    /* MXL's writers need a shared lock on every file. A device flow's version stops them anyway. */
+    bool keeps_mxl_out = file == 0 && ring->memory != GW_MEMORY_DEVICE;
+    bool failed = gw_ring_map_file(ring, file, fd, true) < 0 ||
+                  (keeps_mxl_out && flock(fd, LOCK_EX | LOCK_NB) < 0);
+    int status = failed ? fail_to_make(build, name.text) : GW_OK;
+    if (keeps_mxl_out)
+        ring->sole_fd = fd;
+    else
+        gw_private_close(&fd);
+
+    if (status == GW_OK && !gw_ring_is_audio(ring)) {
+        struct gw_mxl_grain *grain = &gw_ring_slot(ring, file)->mxl;
+        grain->version = GW_MXL_VERSION;
+        grain->size = GW_MXL_GRAIN_HEADER_SIZE;
+        grain->grain_bytes = (uint32_t)ring->format.grain_bytes;
+        grain->slices = (uint16_t)ring->format.slices;
+    }
+    return status;
+}
+
+static int make_body(struct gw_build *build)
+{
+    struct gw_ring *ring = build->ring;
+    int status = GW_OK;
+
+    if (!gw_ring_is_audio(ring)) {
+        status = make_text_file(build, GW_FILE_ACCESS, "", 0);
+        if (status == GW_OK && mkdirat(build->own.directory, GW_FILE_GRAINS, 0777) < 0)
+            status = fail_to_make(build, GW_FILE_GRAINS);
+        if (status == GW_OK)
+            status = set_directory_mode(build, GW_FILE_GRAINS);
+    }
+    if (status == GW_OK && gw_ring_reserve_body(ring) < 0)
+        status = fail_to_make(build, NULL);
+    for (uint32_t file = 0; status == GW_OK && file < gw_ring_file_count(ring); file++)
+        status = make_body_file(build, file);
+    if (status == GW_OK)
+        gw_ring_populate(ring, true);
+    return status;
+}
+
+int gw_build_files(struct gw_build *build, const struct gw_definition *definition, int device)
+{
+    int status = check_space(build);
+
+    if (status == GW_OK)
+        status = make_data(build, device);
+    if (status == GW_OK)
+        status =
+            make_text_file(build, GW_FILE_DEFINITION, definition->text, definition->text_bytes);
+    if (status == GW_OK)
+        status = make_body(build);
+    return status < 0 ? status : set_directory_mode(build, ".");
+}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The right to replace or remove what is in a domain. */
+#include "ring/claim.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/private.h"
+#include "ring/presence.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <uuid/uuid.h>
+
+int gw_domain_open_directory(const struct gw_domain *domain)
+{
+    int fd = open(domain->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+    return fd < 0 ? gw_fail_errno(errno, "the domain %s", domain->path) : fd;
+}
+
+void gw_claim_drop(struct gw_claim *claim)
+{
+    gw_private_close(&claim->data);
+    gw_private_close(&claim->directory);
+}
+
+/* 0, or an errno: EWOULDBLOCK if it is worth trying again. */
+static int try_to_claim(struct gw_claim *claim, int domain_fd, const char *name)
+{
+    claim->directory = gw_private_openat(domain_fd, name, O_RDONLY | O_DIRECTORY, 0);
+    if (claim->directory < 0 || flock(claim->directory, LOCK_EX | LOCK_NB) < 0)
+        return errno;
+
+    /* Where `data` is missing, or no file, there is a remnant, and no writer. */
+    claim->data = gw_private_openat(claim->directory, GW_FILE_DATA, O_RDONLY, 0);
+    if (claim->data < 0 && errno != ENOENT && errno != ELOOP && errno != ENXIO)
+        return errno;
+    if (claim->data >= 0 && flock(claim->data, LOCK_EX | LOCK_NB) < 0)
+        return errno;
+    return gw_file_is_at(claim->directory, domain_fd, name) ? 0 : EWOULDBLOCK;
+}
+
+int gw_claim_take(struct gw_claim *claim, const struct gw_domain *domain, int domain_fd,
+                  const char *name, uint64_t deadline)
+{
+    int error;
+
+    *claim = GW_NO_CLAIM;
+    do {
+        error = try_to_claim(claim, domain_fd, name);
+        if (error == 0)
+            return GW_OK;
+        gw_claim_drop(claim);
+    } while (error == EWOULDBLOCK && gw_nap(2 * GW_MS, deadline));
+
+    if (error == EWOULDBLOCK)
+        return gw_fail(GW_ERR_OWNED, "%s/%s is owned by another writer", domain->path, name);
+    return gw_fail_errno(error, "%s/%s", domain->path, name);
+}
+
+int gw_claim_remove(const struct gw_domain *domain, int domain_fd, const char *name)
+{
+    char away[sizeof GW_REMOVING_PREFIX + UUID_STR_LEN] = GW_REMOVING_PREFIX;
+    uuid_t unique;
+
+    uuid_generate_random(unique);
+    uuid_unparse_lower(unique, away + sizeof GW_REMOVING_PREFIX - 1);
+    if (renameat(domain_fd, name, domain_fd, away) < 0)
+        return gw_fail_errno(errno, "removing %s/%s", domain->path, name);
+    if (gw_file_remove(domain_fd, away) < 0)
+        return gw_fail_errno(errno, "removing %s/%s, which was %s", domain->path, away, name);
+    return GW_OK;
+}

@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* A flow on disk: MXL's version 1, and our extension where MXL does not look.
+ * doc/format.md describes it. Released layouts never change; they may only grow. */
+#ifndef GW_RING_LAYOUT_H
+#define GW_RING_LAYOUT_H
+
+#include <grainway/grain.h>
+#include <stdatomic.h>
+#include <stddef.h>
+
+#define GW_FLOW_SUFFIX ".mxl-flow"
+#define GW_BUILDING_PREFIX ".gw-new-"
+#define GW_REMOVING_PREFIX ".gw-old-"
+#define GW_MXL_BUILDING_PREFIX ".mxl-tmp-"
+
+#define GW_FILE_DATA "data"
+#define GW_FILE_DEFINITION "flow_def.json"
+#define GW_FILE_ACCESS "access"
+#define GW_FILE_GRAINS "grains"
+#define GW_FILE_CHANNELS "channels"
+#define GW_FILE_SOCKET "gpu.sock"
+
+#define GW_MXL_VERSION 1U
+#define GW_DEVICE_VERSION 0x80000001U /* MXL refuses it, as it must: the payload is elsewhere. */
+#define GW_MXL_HEADER_SIZE 2048U
+#define GW_MXL_GRAIN_HEADER_SIZE 4096U
+#define GW_MXL_INVALID 0x1U
+
+struct gw_mxl_header {
+    uint32_t version;
+    uint32_t size;
+    uint8_t id[16];
+    uint32_t kind;
+    uint32_t flags;
+    int64_t rate_numerator;
+    int64_t rate_denominator;
+    uint32_t commit_batch;
+    uint32_t sync_batch;
+    uint32_t on_device;
+    int32_t device;
+    uint8_t reserved_64[72];
+    union {
+        struct {
+            uint32_t slice_bytes[4];
+            uint32_t length;
+        } grains;
+        struct {
+            uint32_t channels;
+            uint32_t length;
+        } audio;
+        uint8_t reserved_136[64];
+    };
+    _Atomic uint64_t head; /* The newest grain, but one past the newest sample. */
+    _Atomic uint64_t write_time;
+    _Atomic uint64_t read_time;
+    uint8_t reserved_224[1824];
+    uint64_t inode;
+    _Atomic uint32_t sync; /* The futex: every commit adds one. */
+    uint32_t padding;
+};
+
+#define GW_EXTENSION_AT 4096U
+#define GW_EXTENSION_MAGIC UINT64_C(0x5941574e49415247) /* "GRAINWAY" */
+#define GW_EXTENSION_VERSION 1U
+#define GW_EXTENSION_LOSSLESS 0x1U
+#define GW_EXTENSION_KEEP 0x2U
+#define GW_MAX_SEATS 64U
+#define GW_MAX_GAPS 64U
+
+struct gw_gap {
+    _Atomic uint64_t first;
+    _Atomic uint64_t end;
+};
+
+/* Positions are one past what they name, so that zero means none. */
+struct gw_extension {
+    uint64_t magic;
+    uint32_t version;
+    uint32_t required; /* Features that a reader must understand; none is defined. */
+    uint32_t flags;    /* GW_EXTENSION_*; a reader ignores those that it does not know. */
+    uint32_t memory;
+    uint8_t gpu_uuid[16];
+    uint32_t readers; /* That a lossless writer waits for. */
+    uint8_t reserved_44[20];
+
+    _Atomic uint64_t head;    /* Past the newest index committed. */
+    _Atomic uint64_t begun;   /* Past the newest index that the writer may be writing. */
+    _Atomic uint64_t first;   /* Past the first index of this writer. */
+    _Atomic uint64_t evicted; /* Past the newest grain overwritten, or the newest gap forgotten. */
+    _Atomic uint64_t commit_time;
+    _Atomic uint64_t flushed; /* The head when the writer last waited for its readers. */
+    _Atomic uint32_t sync;    /* Stored before MXL's, which only an MXL writer moves past it. */
+    _Atomic uint32_t ended;
+    uint8_t reserved_120[8];
+
+    _Atomic uint64_t gap_count; /* Ever; gap n is at n mod GW_MAX_GAPS. */
+    _Atomic uint64_t unzeroed;  /* Gaps below this may hold anything: a GPU failed. */
+    _Atomic uint32_t seat_count;
+    uint8_t reserved_148[44];
+    _Atomic uint64_t seats[GW_MAX_SEATS]; /* The lossless readers that the writer has seen. */
+    struct gw_gap gaps[GW_MAX_GAPS];
+    uint8_t reserved_1728[2368];
+};
+
+/* The whole of `data`, as we write it. */
+struct gw_data_file {
+    struct gw_mxl_header mxl;
+    uint8_t unused[GW_EXTENSION_AT - sizeof(struct gw_mxl_header)];
+    struct gw_extension extension;
+};
+
+struct gw_mxl_grain {
+    uint32_t version;
+    uint32_t size;
+    _Atomic uint64_t index;
+    _Atomic uint32_t flags;
+    uint32_t grain_bytes;
+    uint16_t slices;
+    _Atomic uint16_t valid_slices;
+};
+
+/* The start of a grain file. All that a waiting reader needs is in one cache line. */
+struct gw_slot {
+    struct gw_mxl_grain mxl;
+    uint8_t reserved_32[GW_EXTENSION_AT - sizeof(struct gw_mxl_grain)];
+
+    _Atomic uint64_t mark;
+    _Atomic uint32_t valid_slices; /* A word of its own, because a GPU may store it. */
+    _Atomic uint32_t invalid;
+    _Atomic uint64_t size;
+    _Atomic uint64_t commit_time;
+    _Atomic uint64_t origin_time;
+    uint8_t reserved_4136[24];
+    uint8_t metadata[GW_METADATA_BYTES];
+    uint8_t reserved_4416[3776];
+};
+
+/* A slot's marks only rise: 0 while it is unused, then for each grain one less than this while
+ * its other fields are reset, then this. */
+static inline uint64_t gw_mark_of(uint64_t index)
+{
+    return 2 * index + 2;
+}
+
+static inline uint64_t gw_index_of_mark(uint64_t mark)
+{
+    return mark ? (mark - 1) / 2 : GW_NO_INDEX;
+}
+
+/* Byte ranges of `data` that are locked, with OFD locks, and never hold data. */
+#define GW_LOCK_OWNER 0
+#define GW_LOCK_SEATS (INT64_C(1) << 40)
+#define GW_LOCK_INDICES (INT64_C(1) << 41)
+
+_Static_assert(offsetof(struct gw_mxl_header, head) == 200, "MXL's layout");
+_Static_assert(sizeof(struct gw_mxl_header) == 2064, "MXL's layout");
+_Static_assert(offsetof(struct gw_mxl_grain, valid_slices) == 26, "MXL's layout");
+_Static_assert(offsetof(struct gw_extension, gaps) == 704, "the released layout");
+_Static_assert(sizeof(struct gw_data_file) == 8192, "the released layout");
+_Static_assert(offsetof(struct gw_slot, metadata) == 4160, "the released layout");
+_Static_assert(sizeof(struct gw_slot) == 8192, "MXL's payload starts there");
+
+#define GW_LOAD(field, order) atomic_load_explicit(&(field), memory_order_##order)
+#define GW_STORE(field, value, order) atomic_store_explicit(&(field), value, memory_order_##order)
+
+#endif

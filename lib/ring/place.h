@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Where a flow is, or would be. */
+#ifndef GW_RING_PLACE_H
+#define GW_RING_PLACE_H
+
+#include "base/log.h"
+
+#include <limits.h>
+#include <stdbool.h>
+
+/* Leaves room in PATH_MAX for a flow's directory and files. */
+#define GW_DOMAIN_PATH_MAX (PATH_MAX - 128)
+
+/* Holds no descriptor and is copied freely, so handles outlive it, and the directory may be made
+ * or mounted later. */
+struct gw_domain {
+    char path[GW_DOMAIN_PATH_MAX];
+    struct gw_log log;
+};
+
+struct gw_place {
+    struct gw_domain domain;
+    char id[GW_ID_SIZE];
+};
+
+/* A path, as a value: gw_place_path(...).text lasts to the end of the statement. */
+struct gw_path {
+    char text[PATH_MAX];
+};
+
+/* Store @p path, made absolute. */
+int gw_domain_set_path(struct gw_domain *domain, const char *path);
+
+/* @p flow is an id in @p domain, or an address that names its own domain. */
+int gw_place_parse(struct gw_place *place, const struct gw_domain *domain, const char *flow);
+
+/* Of a file in the flow's directory, or of the directory itself if @p file is NULL. */
+struct gw_path gw_place_path(const struct gw_place *place, const char *file);
+
+/* Whether an entry of a domain has the name of a flow, and if so its id. */
+bool gw_place_is_flow(const char *name, char id[GW_ID_SIZE]);
+
+#endif

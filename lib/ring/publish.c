@@ -1,0 +1,164 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The writer's half of the protocol. */
+#include "ring/publish.h"
+
+#include "base/arith.h"
+#include "base/futex.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#define ACCESS_CHECK_NS (500 * GW_MS)
+
+/* Readers cannot write, so they leave no sign of waiting: every change has to wake. */
+static void wake(struct gw_publisher *publisher)
+{
+    struct gw_ring *ring = publisher->ring;
+
+    publisher->sync++;
+    GW_STORE(ring->extension->sync, publisher->sync, release);
+    GW_STORE(ring->mxl->sync, publisher->sync, release);
+    gw_futex_wake(&ring->mxl->sync);
+}
+
+/* Whoever sees any later store, be it non-temporal or a device's, sees the announcement. */
+static void before_payload(void)
+{
+    atomic_thread_fence(memory_order_seq_cst);
+}
+
+void gw_announce_start(struct gw_publisher *publisher, uint64_t first)
+{
+    if (!publisher->started)
+        GW_STORE(publisher->ring->extension->first, first + 1, release);
+    publisher->started = true;
+}
+
+void gw_announce_grain(struct gw_publisher *publisher, uint64_t index, uint64_t evicted)
+{
+    struct gw_extension *extension = publisher->ring->extension;
+    struct gw_slot *slot = gw_ring_slot(publisher->ring, index);
+
+    gw_announce_start(publisher, index);
+    if (evicted > GW_LOAD(extension->evicted, relaxed))
+        GW_STORE(extension->evicted, evicted, relaxed);
+
+    GW_STORE(slot->mark, gw_mark_of(index) - 1, release);
+    atomic_thread_fence(memory_order_release);
+    GW_STORE(slot->valid_slices, 0, relaxed);
+    GW_STORE(slot->invalid, 0, relaxed);
+    GW_STORE(slot->mxl.valid_slices, 0, relaxed);
+    GW_STORE(slot->mxl.flags, 0, relaxed);
+    GW_STORE(slot->mxl.index, index, release);
+    GW_STORE(slot->mark, gw_mark_of(index), release);
+    /* After the mark: an index below this that has no mark was skipped. */
+    GW_STORE(extension->begun, index + 1, release);
+    before_payload();
+    memset(slot->metadata, 0, sizeof slot->metadata);
+}
+
+/* MXL's readers compare no index, and would take a skipped slot's old grain for the new one. */
+static void invalidate_skipped(const struct gw_ring *ring, uint64_t head, uint64_t index)
+{
+    uint64_t oldest = gw_less(index + 1, ring->length);
+
+    for (uint64_t skipped = gw_max(head, oldest); head > 0 && skipped < index; skipped++)
+        GW_STORE(gw_ring_slot(ring, skipped)->mxl.flags, GW_MXL_INVALID, relaxed);
+}
+
+/* MXL's tools show when a flow was last read, which its writer learns from `access`. */
+static void note_access(struct gw_publisher *publisher, uint64_t time)
+{
+    struct stat file;
+
+    if (time - publisher->access_checked < ACCESS_CHECK_NS)
+        return;
+    publisher->access_checked = time;
+    if (stat(gw_place_path(publisher->ring->place, GW_FILE_ACCESS).text, &file) < 0)
+        return;
+
+    uint64_t accessed = (uint64_t)file.st_atim.tv_sec * GW_SECOND + (uint64_t)file.st_atim.tv_nsec;
+    if (publisher->accessed && accessed != publisher->accessed)
+        GW_STORE(publisher->ring->mxl->read_time, time, relaxed);
+    publisher->accessed = accessed;
+}
+
+static void move_head(struct gw_publisher *publisher, uint64_t head, uint64_t mxl_head,
+                      uint64_t time)
+{
+    struct gw_ring *ring = publisher->ring;
+
+    GW_STORE(publisher->head, head, release);
+    GW_STORE(ring->extension->commit_time, time, relaxed);
+    GW_STORE(ring->extension->head, head, release);
+    GW_STORE(ring->mxl->head, mxl_head, release);
+    wake(publisher);
+}
+
+void gw_publish_grain(struct gw_publisher *publisher, uint64_t index, uint32_t slices,
+                      uint64_t time)
+{
+    struct gw_ring *ring = publisher->ring;
+    struct gw_slot *slot = gw_ring_slot(ring, index);
+
+    invalidate_skipped(ring, GW_LOAD(publisher->head, relaxed), index);
+    GW_STORE(slot->mxl.flags, GW_LOAD(slot->invalid, relaxed) ? GW_MXL_INVALID : 0, relaxed);
+    GW_STORE(slot->mxl.valid_slices, (uint16_t)slices, release);
+    GW_STORE(ring->mxl->write_time, time, relaxed);
+    move_head(publisher, index + 1, index, time);
+    note_access(publisher, time);
+}
+
+void gw_publish_invalid(struct gw_publisher *publisher, uint64_t index, uint64_t time)
+{
+    struct gw_slot *slot = gw_ring_slot(publisher->ring, index);
+
+    GW_STORE(slot->invalid, 1, release);
+    gw_publish_grain(publisher, index, GW_LOAD(slot->mxl.valid_slices, relaxed), time);
+}
+
+void gw_announce_samples(struct gw_publisher *publisher, uint64_t end)
+{
+    struct gw_extension *extension = publisher->ring->extension;
+
+    if (end > GW_LOAD(extension->begun, relaxed))
+        GW_STORE(extension->begun, end, release);
+    before_payload();
+}
+
+uint64_t gw_gap_to_forget(const struct gw_publisher *publisher)
+{
+    return GW_LOAD(publisher->ring->extension->gaps[publisher->gap_count % GW_MAX_GAPS].end,
+                   relaxed);
+}
+
+void gw_publish_gap(struct gw_publisher *publisher, uint64_t first, uint64_t end, bool zeroed)
+{
+    struct gw_extension *extension = publisher->ring->extension;
+    struct gw_gap *gap = &extension->gaps[publisher->gap_count % GW_MAX_GAPS];
+
+    if (!zeroed)
+        GW_STORE(extension->unzeroed, end, release);
+    GW_STORE(extension->evicted, gw_gap_to_forget(publisher), release);
+    /* Readers load these the other way round, so that a half-replaced gap reads as empty. */
+    GW_STORE(gap->first, first, release);
+    GW_STORE(gap->end, end, release);
+    GW_STORE(extension->gap_count, ++publisher->gap_count, release);
+}
+
+void gw_publish_samples(struct gw_publisher *publisher, uint64_t end, uint64_t time)
+{
+    move_head(publisher, end, end, time);
+}
+
+void gw_publish_flush(struct gw_publisher *publisher)
+{
+    GW_STORE(publisher->ring->extension->flushed, GW_LOAD(publisher->head, relaxed), release);
+    wake(publisher);
+}
+
+void gw_publish_end(struct gw_publisher *publisher)
+{
+    GW_STORE(publisher->ring->extension->ended, 1, release);
+    wake(publisher);
+}

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The shape of a ring in memory, for those who make it and those who open it. */
+#include "ring/ring.h"
+
+#include "base/arith.h"
+#include "base/private.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+void gw_ring_init(struct gw_ring *ring, const struct gw_place *place)
+{
+    *ring =
+        (struct gw_ring){ .place = place, .memory = GW_MEMORY_HOST, .data_fd = -1, .sole_fd = -1 };
+}
+
+void gw_ring_close(struct gw_ring *ring)
+{
+    /* The body goes first, so that the flow has an owner until its last lock is gone. */
+    if (ring->body)
+        munmap(ring->body, ring->body_bytes);
+    gw_private_close(&ring->sole_fd);
+    if (ring->mxl)
+        munmap(ring->mxl, ring->data_bytes);
+    gw_private_close(&ring->data_fd);
+    gw_ring_init(ring, ring->place);
+}
+
+uint32_t gw_ring_file_count(const struct gw_ring *ring)
+{
+    return gw_ring_is_audio(ring) ? 1 : ring->length;
+}
+
+struct gw_file_name gw_ring_file_name(const struct gw_ring *ring, uint32_t file)
+{
+    struct gw_file_name name = { GW_FILE_CHANNELS };
+
+    if (!gw_ring_is_audio(ring))
+        snprintf(name.text, sizeof name.text, GW_FILE_GRAINS "/data.%u", file);
+    return name;
+}
+
+uint64_t gw_ring_payload_bytes(const struct gw_ring *ring)
+{
+    return ring->format.grain_bytes * ring->length;
+}
+
+size_t gw_ring_file_bytes(const struct gw_ring *ring)
+{
+    bool on_device = ring->memory == GW_MEMORY_DEVICE;
+
+    if (gw_ring_is_audio(ring))
+        return on_device ? 0 : gw_ring_payload_bytes(ring);
+    return sizeof(struct gw_slot) + (on_device ? 0 : ring->format.grain_bytes);
+}
+
+uint32_t gw_ring_slice_bytes(const struct gw_ring *ring, uint32_t plane)
+{
+    return (uint32_t)(ring->format.planes[plane].bytes / ring->format.slices);
+}
+
+static size_t page_bytes(void)
+{
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+int gw_ring_reserve_body(struct gw_ring *ring)
+{
+    size_t file_range = gw_round_up(gw_ring_file_bytes(ring), page_bytes());
+    size_t bytes = file_range * gw_ring_file_count(ring);
+
+    ring->stride =
+        gw_ring_is_audio(ring) ? (size_t)ring->length * ring->format.sample_bytes : file_range;
+    if (bytes == 0)
+        return 0;
+
+    void *range = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (range == MAP_FAILED)
+        return -1;
+    ring->body = range;
+    ring->body_bytes = bytes;
+    return 0;
+}
+
+int gw_ring_map_file(struct gw_ring *ring, uint32_t file, int fd, bool writable)
+{
+    if (!ring->body)
+        return 0;
+    return gw_private_map(ring->body + file * ring->stride, gw_ring_file_bytes(ring), writable, fd)
+               ? 0
+               : -1;
+}
+
+void gw_ring_populate(const struct gw_ring *ring, bool writable)
+{
+    /* Before Linux 5.14 this fails, and only the first lap's speed suffers. */
+    madvise(ring->body, ring->body_bytes, writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ);
+}
+
+uint64_t gw_ring_head(const struct gw_ring *ring)
+{
+    uint64_t head = ring->extension ? GW_LOAD(ring->extension->head, acquire)
+                                    : GW_LOAD(ring->mxl->head, acquire);
+
+    if (head > GW_MAX_INDEX + 1)
+        return 0;
+    if (ring->extension || gw_ring_is_audio(ring))
+        return head;
+    /* MXL's head is the newest grain itself, so it is 0 both before and after grain 0. */
+    return head > 0 || GW_LOAD(ring->mxl->sync, acquire) != 0 ? head + 1 : 0;
+}

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* One writer's files of a flow, mapped. All that is not a pointer into them was checked and
+ * copied when they were opened, so that nothing another process stores can mislead an access. */
+#ifndef GW_RING_RING_H
+#define GW_RING_RING_H
+
+#include "format/definition.h"
+#include "ring/layout.h"
+#include "ring/place.h"
+
+#define GW_MAX_RING_GRAINS 16384U
+#define GW_MAX_RING_SAMPLES (1U << 28)
+#define GW_MAX_RING_BYTES (UINT64_C(64) << 30)
+
+struct gw_ring {
+    struct gw_mxl_header *mxl;
+    struct gw_extension *extension; /* NULL under an MXL writer. */
+    char *body;                     /* The grain files side by side, or `channels`. */
+    size_t stride;                  /* From one grain file, or one channel, to the next. */
+    uint32_t length;                /* In grains or samples. */
+    uint32_t flags;                 /* GW_EXTENSION_*. */
+    uint32_t memory;
+    uint32_t readers;
+    uint8_t gpu_uuid[16];
+    gw_format format;
+    char label[128];
+    const struct gw_place *place; /* Must outlive the ring. */
+    size_t data_bytes, body_bytes;
+    bool is_ours; /* This handle is its writer. */
+    int data_fd;
+    int sole_fd; /* A writer's lock on the first file of the body, which keeps MXL's out. */
+};
+
+enum gw_ring_depth {
+    GW_RING_HEADER, /* Only `data`; of the format, the kind and the rate. */
+    GW_RING_FILES
+};
+
+/* For reading. GW_ERR_DAMAGED names the file. */
+int gw_ring_open(struct gw_ring *ring, const struct gw_place *place, enum gw_ring_depth depth);
+
+void gw_ring_init(struct gw_ring *ring, const struct gw_place *place);
+
+/* Leaves it as gw_ring_init() does. */
+void gw_ring_close(struct gw_ring *ring);
+
+/* The flow's directory, open, or a status. */
+int gw_ring_open_directory(const struct gw_place *place);
+
+/* Record why a file of a flow cannot be read; GW_ERR_DAMAGED where the flow is at fault. */
+int gw_ring_unreadable(const struct gw_place *place, const char *file, int error);
+
+/* The body is made of files of one size. These follow from the format, memory and length. */
+struct gw_file_name {
+    char text[32];
+};
+uint32_t gw_ring_file_count(const struct gw_ring *ring);
+struct gw_file_name gw_ring_file_name(const struct gw_ring *ring, uint32_t file);
+size_t gw_ring_file_bytes(const struct gw_ring *ring);
+uint64_t gw_ring_payload_bytes(const struct gw_ring *ring);
+uint32_t gw_ring_slice_bytes(const struct gw_ring *ring, uint32_t plane);
+
+/* Reserve one range for the body, and map its files into it. Both return -1 and set errno. */
+int gw_ring_reserve_body(struct gw_ring *ring);
+int gw_ring_map_file(struct gw_ring *ring, uint32_t file, int fd, bool writable);
+
+/* Fault the body in, so that the first lap is as fast as any other. */
+void gw_ring_populate(const struct gw_ring *ring, bool writable);
+
+/* One past the newest grain or sample committed, or 0. */
+uint64_t gw_ring_head(const struct gw_ring *ring);
+
+static inline bool gw_ring_is_audio(const struct gw_ring *ring)
+{
+    return ring->format.kind == GW_KIND_AUDIO;
+}
+
+static inline bool gw_ring_is_lossless(const struct gw_ring *ring)
+{
+    return ring->flags & GW_EXTENSION_LOSSLESS;
+}
+
+static inline struct gw_slot *gw_ring_slot_at(const struct gw_ring *ring, uint32_t number)
+{
+    return (struct gw_slot *)(ring->body + number * ring->stride);
+}
+
+static inline struct gw_slot *gw_ring_slot(const struct gw_ring *ring, uint64_t index)
+{
+    return gw_ring_slot_at(ring, (uint32_t)(index % ring->length));
+}
+
+/* 1 or 2 in an interlaced flow, else 0. */
+static inline uint32_t gw_ring_field(const struct gw_ring *ring, uint64_t index)
+{
+    return ring->format.interlace == GW_PROGRESSIVE ? 0 : 1 + (uint32_t)(index & 1);
+}
+
+#endif
