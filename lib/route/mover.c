@@ -1,0 +1,178 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* A handle's means of copying between memories. */
+#include "route/mover.h"
+
+#include "base/arith.h"
+
+#include <string.h>
+
+/* Two of these are all the staging memory of a handle. One fits a core's cache, and takes long
+ * enough to copy that starting its DMA costs little. */
+#define CHUNK_BYTES ((size_t)512 * 1024)
+
+int gw_mover_start(struct gw_mover *mover, uint32_t otherwise)
+{
+    if (mover->gpu.context)
+        return GW_OK;
+    return gw_gpu_open(&mover->gpu, mover->choice ? mover->choice : otherwise);
+}
+
+void gw_mover_close(struct gw_mover *mover)
+{
+    gw_region_free(&mover->staging);
+    gw_gpu_close(&mover->gpu);
+}
+
+/* By DMA, or at once by the CPU if @p gpu is NULL. */
+static int start(const struct gw_gpu *gpu, const struct gw_copy *copy)
+{
+    if (gpu)
+        return gw_gpu_copy(gpu, copy);
+    for (size_t row = 0; row < copy->rows; row++)
+        memcpy(copy->to + row * copy->to_pitch, copy->from + row * copy->from_pitch, copy->width);
+    return GW_OK;
+}
+
+/* Waits after a failure too: nothing may be in flight when the caller has its buffer back. */
+static int finish(const struct gw_gpu *gpu, int status)
+{
+    int finished = gpu ? gw_gpu_finish(gpu) : GW_OK;
+
+    return status < 0 ? status : finished;
+}
+
+int gw_mover_queue(const struct gw_gpu *gpu, const struct gw_plan *plan)
+{
+    int status = GW_OK;
+
+    for (size_t i = 0; status == GW_OK && i < plan->count; i++)
+        status = start(gpu, &plan->copies[i]);
+    return status;
+}
+
+/* One copy, cut into chunks: of whole rows where those are short, else of a part of one row. */
+struct pipeline {
+    const struct gw_copy *copy;
+    const struct gw_gpu *to, *from;
+    char *staging;
+    size_t rows_each, parts_of_row, chunks;
+};
+
+static struct gw_copy chunk_of(const struct pipeline *pipeline, size_t chunk)
+{
+    struct gw_copy part = *pipeline->copy;
+    size_t row = chunk / pipeline->parts_of_row * pipeline->rows_each;
+    size_t column = chunk % pipeline->parts_of_row * CHUNK_BYTES;
+
+    part.to += row * part.to_pitch + column;
+    part.from += row * part.from_pitch + column;
+    part.width = gw_min(part.width - column, CHUNK_BYTES);
+    part.rows = gw_min(part.rows - row, pipeline->rows_each);
+    return part;
+}
+
+static int fill(const struct pipeline *pipeline, size_t chunk)
+{
+    if (chunk == pipeline->chunks)
+        return GW_OK;
+
+    struct gw_copy part = chunk_of(pipeline, chunk);
+    part.to = pipeline->staging + chunk % 2 * CHUNK_BYTES;
+    part.to_pitch = part.width;
+    return start(pipeline->from, &part);
+}
+
+static int drain_previous(const struct pipeline *pipeline, size_t chunk)
+{
+    if (chunk == 0)
+        return GW_OK;
+
+    struct gw_copy part = chunk_of(pipeline, chunk - 1);
+    part.from = pipeline->staging + (chunk - 1) % 2 * CHUNK_BYTES;
+    part.from_pitch = part.width;
+    return start(pipeline->to, &part);
+}
+
+static int run(const struct pipeline *pipeline)
+{
+    int status = GW_OK;
+
+    /* A step fills one half and drains the other. The DMA is started first, so that the CPU's
+     * part, if there is one, runs beside it. */
+    for (size_t chunk = 0; status == GW_OK && chunk <= pipeline->chunks; chunk++) {
+        status = pipeline->from ? fill(pipeline, chunk) : drain_previous(pipeline, chunk);
+        if (status == GW_OK)
+            status = pipeline->from ? drain_previous(pipeline, chunk) : fill(pipeline, chunk);
+        status = finish(pipeline->to, finish(pipeline->from, status));
+    }
+    return status;
+}
+
+int gw_mover_stage(struct gw_mover *mover, const struct gw_gpu *to, const struct gw_gpu *from,
+                   const struct gw_plan *plan)
+{
+    int status = GW_OK;
+
+    if (!mover->staging.data)
+        status =
+            gw_region_allocate(&mover->staging, &mover->gpu, GW_REGION_PINNED, 2 * CHUNK_BYTES);
+    for (size_t i = 0; status == GW_OK && i < plan->count; i++) {
+        const struct gw_copy *copy = &plan->copies[i];
+        struct pipeline pipeline = {
+            .copy = copy,
+            .to = to,
+            .from = from,
+            .staging = mover->staging.data,
+            .rows_each = gw_max(CHUNK_BYTES / copy->width, 1),
+            .parts_of_row = (copy->width + CHUNK_BYTES - 1) / CHUNK_BYTES,
+        };
+        pipeline.chunks =
+            (copy->rows + pipeline.rows_each - 1) / pipeline.rows_each * pipeline.parts_of_row;
+        status = run(&pipeline);
+    }
+    return status;
+}
+
+/* Move managed pages in bulk to where the payload is, which is several times faster than faults. */
+static void prefetch(const struct gw_gpu *gpu, const struct gw_plan *plan, bool inward,
+                     bool to_host)
+{
+    for (const struct gw_copy *copy = plan->copies; copy < plan->copies + plan->count; copy++) {
+        size_t pitch = inward ? copy->from_pitch : copy->to_pitch;
+        gw_gpu_prefetch(gpu, inward ? copy->from : copy->to, (copy->rows - 1) * pitch + copy->width,
+                        to_host);
+    }
+}
+
+int gw_mover_copy(struct gw_mover *mover, struct gw_payload *payload, enum gw_direction direction,
+                  const struct gw_plan *plan)
+{
+    const struct gw_gpu *gpu = &mover->gpu;
+    bool inward = direction == GW_INTO_PAYLOAD, on_device = payload->memory == GW_MEMORY_DEVICE;
+    uint32_t buffers_gpu;
+
+    if (plan->count == 0)
+        return GW_OK;
+    enum gw_buffer_kind kind =
+        gw_buffer_classify(inward ? plan->copies[0].from : plan->copies[0].to, &buffers_gpu);
+    if (!on_device && (kind == GW_BUFFER_PAGEABLE || kind == GW_BUFFER_PINNED))
+        return gw_mover_queue(NULL, plan);
+
+    int status = gw_mover_start(mover, buffers_gpu);
+    if (status < 0)
+        return status;
+    if (kind == GW_BUFFER_PAGEABLE)
+        return gw_mover_stage(mover, inward ? gpu : NULL, inward ? NULL : gpu, plan);
+    if (kind == GW_BUFFER_MANAGED)
+        prefetch(gpu, plan, inward, !on_device);
+    if (kind == GW_BUFFER_MANAGED && !on_device) {
+        status = gw_gpu_finish(gpu);
+        return status < 0 ? status : gw_mover_queue(NULL, plan);
+    }
+
+    /* A host ring that cannot be registered is pageable memory like any other. */
+    (void)gw_payload_register(payload, gpu);
+    if (payload->region.kind == GW_REGION_NONE)
+        return gw_mover_stage(mover, inward ? NULL : gpu, inward ? gpu : NULL, plan);
+    return finish(gpu, gw_mover_queue(gpu, plan));
+}

@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Where a handle finds the payload bytes. */
+#include "route/payload.h"
+
+#include "base/arith.h"
+
+/* That of cuMemAlloc(), on which kernels may rely. */
+#define GRAIN_ALIGNMENT 256
+
+void gw_payload_in_host_ring(struct gw_payload *payload, const struct gw_ring *ring, bool writable)
+{
+    *payload = (struct gw_payload){
+        .data = ring->body + (gw_ring_is_audio(ring) ? 0 : sizeof(struct gw_slot)),
+        .stride = ring->stride,
+        .memory = GW_MEMORY_HOST,
+        .unregistered = ring,
+        .writable = writable,
+    };
+}
+
+int gw_payload_register(struct gw_payload *payload, const struct gw_gpu *gpu)
+{
+    const struct gw_ring *ring = payload->unregistered;
+
+    payload->unregistered = NULL;
+    if (!ring)
+        return GW_OK;
+    return gw_region_register(&payload->region, gpu, ring->body, ring->body_bytes,
+                              payload->writable);
+}
+
+int gw_payload_pin(struct gw_payload *payload, const struct gw_gpu *gpu)
+{
+    int status = gw_payload_register(payload, gpu);
+    if (status < 0)
+        return status;
+
+    payload->device_data = payload->region.device_data + (payload->data - payload->region.data);
+    payload->memory = GW_MEMORY_PINNED;
+    return GW_OK;
+}
+
+void gw_payload_in_region(struct gw_payload *payload, uint32_t memory, size_t stride)
+{
+    payload->data = payload->region.data;
+    payload->device_data = memory == GW_MEMORY_HOST ? NULL : payload->region.device_data;
+    payload->stride = stride;
+    payload->memory = memory;
+}
+
+size_t gw_payload_stride(uint64_t grain_bytes)
+{
+    return gw_round_up(grain_bytes, GRAIN_ALIGNMENT);
+}
+
+size_t gw_payload_device_stride(const struct gw_ring *ring)
+{
+    return gw_ring_is_audio(ring) ? ring->stride : gw_payload_stride(ring->format.grain_bytes);
+}
+
+size_t gw_payload_device_bytes(const struct gw_ring *ring)
+{
+    return gw_payload_device_stride(ring) *
+           (gw_ring_is_audio(ring) ? ring->format.channels : ring->length);
+}
+
+static gw_span span_at(const struct gw_payload *payload, size_t offset, uint64_t count)
+{
+    if (count == 0)
+        return (gw_span){ 0 };
+    return (gw_span){ payload->data + offset, gw_payload_device_at(payload, offset), count };
+}
+
+void gw_payload_packed_window(const struct gw_payload *payload, const struct gw_ring *ring,
+                              size_t offset, uint64_t first, uint64_t count, gw_window *window)
+{
+    window->memory = payload->memory;
+    window->first = first;
+    window->count = count;
+    window->channels = ring->format.channels;
+    window->sample_bytes = ring->format.sample_bytes;
+    window->channel_stride = count * ring->format.sample_bytes;
+    window->spans[0] = span_at(payload, offset, count);
+    window->spans[1] = span_at(payload, 0, 0);
+}
+
+void gw_payload_window(const struct gw_payload *payload, const struct gw_ring *ring, uint64_t first,
+                       uint64_t count, gw_window *window)
+{
+    uint64_t position = first % ring->length;
+    uint64_t before_wrap = gw_min(count, ring->length - position);
+
+    gw_payload_packed_window(payload, ring, position * ring->format.sample_bytes, first, count,
+                             window);
+    window->channel_stride = payload->stride;
+    window->spans[0].count = before_wrap;
+    window->spans[1] = span_at(payload, 0, count - before_wrap);
+}

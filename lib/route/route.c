@@ -1,0 +1,212 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The choice of a route, and its setting up. */
+#include "route/route.h"
+
+#include "base/file.h"
+#include "cuda_ipc/cuda_ipc.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static void choose(gw_route_info *info, gw_route route, uint32_t copies)
+{
+    static const char *const names[] = {
+        [GW_ROUTE_MAPPED] = "mapped", [GW_ROUTE_CUDA_IPC] = "cuda-ipc",
+        [GW_ROUTE_UPLOAD] = "upload", [GW_ROUTE_DOWNLOAD] = "download",
+        [GW_ROUTE_PEER] = "peer",
+    };
+
+    info->route = route;
+    info->copies = copies;
+    snprintf(info->name, sizeof info->name, "%s", names[route]);
+}
+
+static void GW_PRINTF(2) add_reason(gw_route_info *info, const char *format, ...)
+{
+    size_t used = strlen(info->reason);
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(info->reason + used, sizeof info->reason - used, format, arguments);
+    va_end(arguments);
+}
+
+static int refuse_to_copy(const struct gw_routing *route, const struct gw_ring *ring)
+{
+    return gw_fail(GW_ERR_NEEDS_COPY, "flow %s cannot be read without a copy: %s", ring->place->id,
+                   route->info.reason);
+}
+
+static int route_host_ring(struct gw_routing *route, const struct gw_ring *ring,
+                           const struct gw_route_request *request)
+{
+    const struct gw_gpu *gpu = &route->mover->gpu;
+
+    gw_payload_in_host_ring(&route->ring, ring, false);
+    choose(&route->info, GW_ROUTE_MAPPED, 0);
+    if (request->memory == GW_MEMORY_HOST)
+        return GW_OK;
+    if (request->memory == GW_MEMORY_DEVICE) {
+        choose(&route->info, GW_ROUTE_UPLOAD, 1);
+        add_reason(&route->info, "the flow is in %s memory and the reader wants device memory",
+                   gw_memory_name(ring->memory));
+        if (request->zero_copy)
+            return refuse_to_copy(route, ring);
+    }
+
+    int status = gw_mover_start(route->mover, 0);
+    if (status < 0 || request->memory == GW_MEMORY_PINNED)
+        return status < 0 ? status : gw_payload_pin(&route->ring, gpu);
+    if (gw_payload_register(&route->ring, gpu) == GW_OK) {
+        route->dma = gpu;
+    } else {
+        route->info.copies = 2;
+        add_reason(&route->info, "; staged after %s", gw_error_message());
+    }
+    return GW_OK;
+}
+
+/* The writer's allocation, as a descriptor, or a status. */
+static int fetch_allocation(const struct gw_ring *ring, size_t *bytes)
+{
+    int fd = -1, status = GW_ERR_WRITER_DIED;
+    int directory = gw_ring_open_directory(ring->place);
+    if (directory < 0)
+        return directory;
+
+    /* The socket must be that of the writer whose headers are mapped. */
+    if (gw_file_is_at(ring->data_fd, directory, GW_FILE_DATA))
+        status = gw_ipc_fetch(directory, GW_FILE_SOCKET, &fd, bytes);
+    else
+        gw_error_set(GW_FILE_SOCKET ": the flow was replaced while it was opened");
+    if (status == GW_ERR_NOT_FOUND &&
+        gw_file_is_at(ring->data_fd, AT_FDCWD, gw_place_path(ring->place, GW_FILE_DATA).text))
+        status = GW_ERR_DAMAGED;
+    close(directory);
+    return status < 0
+               ? gw_fail(status, "%s/%s", gw_place_path(ring->place, NULL).text, gw_error_message())
+               : fd;
+}
+
+static int import_ring(struct gw_routing *route, const struct gw_ring *ring,
+                       const struct gw_gpu *gpu)
+{
+    size_t bytes = 0;
+    int status, fd = fetch_allocation(ring, &bytes);
+    if (fd < 0)
+        return fd;
+
+    if (bytes < gw_payload_device_bytes(ring))
+        status =
+            gw_fail(GW_ERR_DAMAGED, "%s is damaged: it describes more than the writer's %zu bytes",
+                    gw_place_path(ring->place, GW_FILE_DATA).text, bytes);
+    else
+        status = gw_region_import(&route->ring.region, gpu, fd, bytes);
+    close(fd);
+    gw_payload_in_region(&route->ring, GW_MEMORY_DEVICE, gw_payload_device_stride(ring));
+    return status;
+}
+
+static int route_device_ring(struct gw_routing *route, const struct gw_ring *ring,
+                             const struct gw_route_request *request)
+{
+    const struct gw_gpu *gpu = &route->mover->gpu;
+    uint32_t flows_gpu = 0;
+
+    if (request->memory != GW_MEMORY_DEVICE) {
+        choose(&route->info, GW_ROUTE_DOWNLOAD, 1);
+        add_reason(&route->info, "the flow is in device memory and the reader wants %s memory",
+                   gw_memory_name(request->memory));
+        if (request->zero_copy)
+            return refuse_to_copy(route, ring);
+    }
+
+    int status = gw_gpu_find(ring->gpu_uuid, &flows_gpu);
+    if (status == GW_OK)
+        status = gw_mover_start(route->mover, flows_gpu);
+    if (status < 0)
+        return status;
+
+    bool same_gpu = GW_GPU(gpu->ordinal) == flows_gpu;
+    route->dma = gpu;
+    if (request->memory == GW_MEMORY_DEVICE) {
+        choose(&route->info, same_gpu ? GW_ROUTE_CUDA_IPC : GW_ROUTE_PEER, !same_gpu);
+        if (!same_gpu)
+            add_reason(&route->info, "the flow is on GPU %u and the reader wants GPU %d",
+                       flows_gpu - 1, gpu->ordinal);
+        if (!same_gpu && request->zero_copy)
+            return refuse_to_copy(route, ring);
+    }
+    if (same_gpu || (request->memory == GW_MEMORY_DEVICE && gw_gpu_reaches(gpu, flows_gpu)))
+        return import_ring(route, ring, gpu);
+
+    /* Only the flow's own GPU can read it. That one reaches pinned memory, but not the other GPU.
+     */
+    route->dma = request->memory == GW_MEMORY_DEVICE ? NULL : &route->origin;
+    if (!route->dma) {
+        route->info.copies = 2;
+        add_reason(&route->info, "; staged through pinned memory, since they have no peer access");
+    }
+    status = gw_gpu_open(&route->origin, flows_gpu);
+    return status < 0 ? status : import_ring(route, ring, &route->origin);
+}
+
+static int allocate_copies(struct gw_routing *route, const struct gw_ring *ring,
+                           const struct gw_route_request *request)
+{
+    uint64_t each = ring->format.grain_bytes * (gw_ring_is_audio(ring) ? ring->length / 2 : 1);
+    size_t stride = gw_payload_stride(each);
+
+    /* Host memory is pinned too, so that the copy is one DMA. */
+    int status = gw_region_allocate(&route->copies.region, &route->mover->gpu,
+                                    request->memory == GW_MEMORY_DEVICE ? GW_REGION_DEVICE
+                                                                        : GW_REGION_PINNED,
+                                    stride * request->max_held);
+    gw_payload_in_region(&route->copies, request->memory, stride);
+    return status;
+}
+
+int gw_route_open(struct gw_routing *route, const struct gw_ring *ring, struct gw_mover *mover,
+                  const struct gw_route_request *request)
+{
+    *route = (struct gw_routing){ .info.memory = request->memory, .mover = mover };
+
+    int status = ring->memory == GW_MEMORY_DEVICE ? route_device_ring(route, ring, request)
+                                                  : route_host_ring(route, ring, request);
+    if (status == GW_OK && route->info.copies > 0)
+        status = allocate_copies(route, ring, request);
+    if (status < 0) {
+        route->dma = NULL;
+        gw_route_close(route);
+        return status;
+    }
+    bool uses_gpu = request->memory != GW_MEMORY_HOST || ring->memory == GW_MEMORY_DEVICE;
+    route->info.device = uses_gpu ? mover->gpu.ordinal : -1;
+    return GW_OK;
+}
+
+void gw_route_close(struct gw_routing *route)
+{
+    /* A grain that was never delivered may still be on its way. */
+    (void)gw_route_finish(route);
+    gw_region_free(&route->copies.region);
+    gw_region_free(&route->ring.region);
+    gw_gpu_close(&route->origin);
+    *route = (struct gw_routing){ 0 };
+}
+
+int gw_route_copy(struct gw_routing *route, const struct gw_plan *plan)
+{
+    if (route->dma)
+        return gw_mover_queue(route->dma, plan);
+    return gw_mover_stage(route->mover, &route->mover->gpu,
+                          route->origin.context ? &route->origin : NULL, plan);
+}
+
+int gw_route_finish(const struct gw_routing *route)
+{
+    return route->dma ? gw_gpu_finish(route->dma) : GW_OK;
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* How a reader gets the bytes of one ring into the memory that it wants. */
+#ifndef GW_ROUTE_ROUTE_H
+#define GW_ROUTE_ROUTE_H
+
+#include "route/mover.h"
+
+#include <grainway/reader.h>
+
+struct gw_route_request {
+    uint32_t memory; /* Not the default: the caller has settled that. */
+    uint32_t max_held;
+    bool zero_copy;
+};
+
+struct gw_routing {
+    gw_route_info info;
+    struct gw_payload ring;   /* The writer's bytes, as this process reaches them. */
+    struct gw_payload copies; /* One place for each hold, if the route copies. */
+    struct gw_mover *mover;
+    struct gw_gpu origin;     /* The flow's GPU, opened only if it is not the reader's. */
+    const struct gw_gpu *dma; /* The GPU that copies; NULL if copies are staged. */
+};
+
+/* Choose the route and set it up. The ring and the mover must outlive it, and it must not move. */
+int gw_route_open(struct gw_routing *route, const struct gw_ring *ring, struct gw_mover *mover,
+                  const struct gw_route_request *request);
+
+/* Accepts a zeroed one. */
+void gw_route_close(struct gw_routing *route);
+
+/* Start a plan from `ring` to `copies`, and wait for all that was started. */
+int gw_route_copy(struct gw_routing *route, const struct gw_plan *plan);
+int gw_route_finish(const struct gw_routing *route);
+
+#endif
