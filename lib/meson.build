@@ -1,0 +1,73 @@
+subdir('format')
+
+sources = format_sources + transport_sources + files(
+  'base/clock.c',
+  'base/error.c',
+  'base/file.c',
+  'base/log.c',
+  'base/names.c',
+  'base/private.c',
+  'base/sized.c',
+  'base/thread.c',
+  'collect.c',
+  'domain.c',
+  'memory/completions.c',
+  'reader/cursor.c',
+  'reader/grains.c',
+  'reader/group.c',
+  'reader/hold.c',
+  'reader/notifier.c',
+  'reader/reader.c',
+  'reader/samples.c',
+  'reader/source.c',
+  'reader/wait.c',
+  'ring/build.c',
+  'ring/build_files.c',
+  'ring/claim.c',
+  'ring/describe.c',
+  'ring/grains.c',
+  'ring/lossless.c',
+  'ring/open.c',
+  'ring/place.c',
+  'ring/presence.c',
+  'ring/publish.c',
+  'ring/ring.c',
+  'ring/samples.c',
+  'route/mover.c',
+  'route/payload.c',
+  'route/plan.c',
+  'route/route.c',
+  'watch.c',
+  'writer/commit.c',
+  'writer/grains.c',
+  'writer/samples.c',
+  'writer/writer.c',
+)
+dependencies = [jansson_dep, uuid_dep, threads_dep, dl_dep]
+if have_cuda
+  sources += files('memory/driver.c', 'memory/gpu.c', 'memory/region.c', 'memory/stream.c')
+else
+  sources += files('memory/no_cuda.c')
+endif
+
+version_script = meson.current_source_dir() / 'libgrainway.map'
+libraries = both_libraries('grainway', sources,
+  include_directories: [public_inc, transports_inc],
+  c_args: ['-DGW_VERSION="@0@"'.format(meson.project_version()), '-fno-semantic-interposition',
+           have_cuda ? cuda_args : []],
+  dependencies: dependencies,
+  gnu_symbol_visibility: 'hidden',
+  link_args: ['-Wl,--version-script=' + version_script, '-Wl,-Bsymbolic-functions'],
+  link_depends: version_script,
+  version: meson.project_version(),
+  soversion: 0,
+  install: true,
+)
+libgrainway = libraries.get_shared_lib()
+libgrainway_static = libraries.get_static_lib()
+grainway_dep = declare_dependency(link_with: libgrainway, include_directories: public_inc)
+meson.override_dependency('grainway', grainway_dep)
+
+import('pkgconfig').generate(libgrainway,
+  description: 'Zero-copy exchange of video, audio and data grains',
+)

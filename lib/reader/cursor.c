@@ -1,0 +1,169 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The position of a next, which is also what a lossless writer waits for. */
+#include "base/arith.h"
+#include "reader/reader.h"
+#include "ring/grains.h"
+#include "ring/samples.h"
+
+#define LATEST_AUDIO_NS (10 * GW_MS)
+
+void gw_cursor_yield(gw_reader *reader)
+{
+    struct gw_source *source = reader->source;
+    uint64_t needed = reader->cursor.index;
+
+    if (!source || !source->seat.number)
+        return;
+    for (uint32_t i = 0; i < reader->config.max_held; i++) {
+        if (reader->holds[i].source == source)
+            needed = gw_min(needed, reader->holds[i].index);
+    }
+    gw_lossless_move(&source->ring, &source->seat, needed);
+}
+
+static void set(gw_reader *reader, enum gw_cursor_mode mode, uint64_t index)
+{
+    reader->cursor.mode = mode;
+    reader->cursor.index = index;
+    gw_cursor_yield(reader);
+}
+
+void gw_cursor_move(gw_reader *reader, uint64_t index)
+{
+    set(reader, GW_AT_INDEX, index);
+}
+
+void gw_cursor_skip(gw_reader *reader, uint64_t index)
+{
+    struct gw_cursor *cursor = &reader->cursor;
+
+    if (cursor->mode == GW_AT_INDEX) {
+        cursor->lost += index - cursor->index;
+        reader->stats.lost += index - cursor->index;
+    }
+    set(reader, cursor->mode, index);
+}
+
+void gw_cursor_make_way(gw_reader *reader, uint64_t end)
+{
+    const struct gw_ring *ring = &reader->source->ring;
+    uint64_t index = gw_less(end, gw_ring_is_audio(ring) ? ring->length / 2 : ring->length);
+
+    if (reader->source->seat.number && index > reader->cursor.index)
+        set(reader, reader->cursor.mode == GW_AT_INDEX ? GW_AT_INDEX : GW_AT_OLDEST, index);
+}
+
+bool gw_cursor_should_catch_up(const gw_reader *reader)
+{
+    const struct gw_source *source = reader->source;
+
+    /* Behind a running writer the oldest grain is the next to go, and would only be torn. */
+    return reader->cursor.mode == GW_AT_INDEX && !source->gone && !source->seat.number &&
+           !gw_ring_has_ended(&source->ring);
+}
+
+static uint64_t latest(const gw_reader *reader)
+{
+    const struct gw_ring *ring = &reader->source->ring;
+
+    if (!gw_ring_is_audio(ring))
+        return gw_ring_newest_grain(ring, 0, gw_reader_slices(reader));
+
+    uint64_t recent = gw_max(gw_index_at(ring->format.rate, LATEST_AUDIO_NS), 1);
+    return gw_max(gw_less(gw_ring_head(ring), gw_min(recent, ring->length / 2)),
+                  gw_ring_oldest_sample(ring));
+}
+
+void gw_cursor_start(gw_reader *reader, gw_start start, uint64_t index)
+{
+    const struct gw_ring *ring = &reader->source->ring;
+
+    if (start == GW_START_DEFAULT)
+        start = reader->source->seat.number ? GW_START_OLDEST : GW_START_LATEST;
+    reader->cursor.lost = 0;
+    if (start != GW_START_INDEX && gw_ring_head(ring) == 0) {
+        set(reader, GW_AT_FIRST, 0);
+        return;
+    }
+    if (start == GW_START_LATEST)
+        index = latest(reader);
+    if (start == GW_START_OLDEST || index == GW_NO_INDEX)
+        set(reader, GW_AT_OLDEST, 0);
+    else
+        set(reader, GW_AT_INDEX, index);
+}
+
+static bool still_has_first(const struct gw_ring *ring)
+{
+    if (gw_ring_is_audio(ring))
+        return !gw_ring_has_overwritten_samples(ring);
+    /* MXL does not say, and its oldest grain is the best guess. */
+    return !ring->extension || !gw_ring_has_lapped(ring, 0);
+}
+
+void gw_cursor_start_first(gw_reader *reader)
+{
+    const gw_reader_config *config = &reader->config;
+
+    if (reader->waited && config->start != GW_START_INDEX && still_has_first(&reader->source->ring))
+        set(reader, GW_AT_FIRST, 0);
+    else
+        gw_cursor_start(reader, config->start, config->start_index);
+}
+
+void gw_cursor_start_successor(gw_reader *reader, bool in_same_files)
+{
+    const struct gw_ring *ring = &reader->source->ring;
+    uint64_t head = gw_ring_head(ring), was = reader->cursor.index;
+
+    /* An MXL writer leaves its predecessor's payloads among its own, unmarked. Grains have their
+     * indices to go by; of audio, only what is yet to come is certain. */
+    if (!in_same_files)
+        set(reader, GW_AT_FIRST, 0);
+    else if (gw_ring_is_audio(ring))
+        set(reader, GW_AT_INDEX, head);
+    else
+        set(reader, GW_AT_OLDEST, head > was ? was : gw_less(head, 1));
+}
+
+static bool settle_at_oldest(gw_reader *reader)
+{
+    const struct gw_ring *ring = &reader->source->ring;
+    uint64_t from = reader->cursor.index, oldest = GW_NO_INDEX;
+
+    if (!gw_ring_is_audio(ring))
+        oldest = gw_ring_oldest_grain(ring, from, 0);
+    else if (gw_ring_head(ring) > 0)
+        oldest = gw_max(from, gw_ring_oldest_sample(ring));
+    if (oldest != GW_NO_INDEX)
+        set(reader, GW_AT_OLDEST, oldest);
+    else if (!gw_ring_is_audio(ring) && gw_ring_following(ring, from) != GW_NO_INDEX)
+        set(reader, GW_AT_INDEX, gw_ring_following(ring, from)); /* All invalid: count them. */
+    else
+        return false;
+    return true;
+}
+
+bool gw_cursor_settle(gw_reader *reader)
+{
+    const struct gw_ring *ring = &reader->source->ring;
+
+    if (reader->cursor.mode == GW_AT_INDEX)
+        return true;
+    if (reader->cursor.mode == GW_AT_OLDEST)
+        return settle_at_oldest(reader);
+    if (ring->extension) {
+        uint64_t first = GW_LOAD(ring->extension->first, acquire);
+        if (first == 0 || first - 1 > GW_MAX_INDEX)
+            return false;
+        set(reader, GW_AT_INDEX, first - 1);
+        return true;
+    }
+
+    /* MXL records no first index, and its audio ring starts with silence that nobody wrote. */
+    if (!gw_ring_is_audio(ring))
+        return settle_at_oldest(reader);
+    if (gw_ring_head(ring) > 0)
+        set(reader, GW_AT_INDEX, latest(reader));
+    return reader->cursor.mode == GW_AT_INDEX;
+}

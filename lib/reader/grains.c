@@ -1,0 +1,265 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Reading grains. */
+#include "ring/grains.h"
+
+#include "reader/reader.h"
+
+struct request {
+    gw_grain *grain;
+    uint64_t index;       /* For an acquire. */
+    bool latest;          /* For a next. */
+    struct gw_hold *hold; /* For an extend... */
+    uint32_t slices;      /* ...with this. */
+};
+
+static char *in_ring(const struct gw_source *source, uint64_t index)
+{
+    return source->route.ring.data + index % source->ring.length * source->route.ring.stride;
+}
+
+/* Start copying the slices that are new. Only when there are enough is the copy waited for, so
+ * that until then it overlaps the writing. The check then covers all that was copied. */
+static int copy_slices(struct gw_source *source, struct gw_hold *hold, uint64_t index,
+                       const struct gw_grain_view *view, uint32_t wanted)
+{
+    if (hold->index != index) {
+        hold->index = index;
+        hold->copied = 0;
+    }
+    if (view->slices > hold->copied) {
+        struct gw_plan plan = gw_plan_slices(
+            &source->ring.format, view->size, hold->copied, view->slices,
+            source->route.copies.data + gw_hold_offset(source, hold), in_ring(source, index));
+        GW_TRY(gw_route_copy(&source->route, &plan));
+        if (hold->copied == 0 && source->ring.extension)
+            memcpy(hold->metadata, view->slot->metadata, sizeof hold->metadata);
+        hold->copied = view->slices;
+    }
+    if (view->slices < wanted)
+        return GW_ERR_TIMEOUT;
+
+    GW_TRY(gw_route_finish(&source->route));
+    int status = gw_ring_check_grain(&source->ring, view->slot, index);
+    return status == GW_ERR_OVERWRITTEN ? GW_ERR_TOO_LATE : status;
+}
+
+/* Get @p wanted slices of a grain into the reader's memory. Records no message for the ring's
+ * own answers. */
+static inline int fetch(struct gw_source *source, struct gw_hold *hold, uint64_t index,
+                        uint32_t wanted, struct gw_grain_view *view)
+{
+    GW_TRY(gw_ring_look(&source->ring, index, view));
+    if (view->slices < wanted && view->slices > 0 && source->gone)
+        return GW_ERR_INVALID_GRAIN;
+    if (gw_source_copies(source))
+        return copy_slices(source, hold, index, view, wanted);
+    return view->slices < wanted ? GW_ERR_TIMEOUT : GW_OK;
+}
+
+static inline void deliver(gw_reader *reader, uint64_t index, const struct gw_grain_view *view,
+                           gw_grain *grain)
+{
+    uint64_t lost;
+    struct gw_hold *hold = gw_hold_deliver(reader, index, 1, &lost);
+    const struct gw_source *source = hold->source;
+    const struct gw_ring *ring = &source->ring;
+    bool is_a_copy = gw_source_copies(source);
+    const struct gw_payload *payload = is_a_copy ? &source->route.copies : &source->route.ring;
+    size_t offset = is_a_copy ? gw_hold_offset(source, hold) : view->number * payload->stride;
+
+    hold->slot = view->slot;
+    hold->data = payload->data + offset;
+    hold->size = view->size;
+    hold->slices = view->slices;
+    if (!ring->extension)
+        memset(hold->metadata, 0, sizeof hold->metadata);
+    *grain = (gw_grain){
+        .struct_size = grain->struct_size,
+        .memory = payload->memory,
+        .index = index,
+        .data = hold->data,
+        .device_data = gw_payload_device_at(payload, offset),
+        .metadata = is_a_copy || !ring->extension ? hold->metadata : (void *)view->slot->metadata,
+        .size = view->size,
+        .slices = ring->format.slices,
+        .valid_slices = view->slices,
+        .commit_time_ns = view->commit_time,
+        .origin_time_ns = view->origin_time,
+        .lost = lost,
+        .field = gw_ring_field(ring, index),
+        .token = hold->token,
+    };
+    gw_sized_zero_rest(grain, sizeof *grain);
+}
+
+static inline int take(gw_reader *reader, uint64_t index, gw_grain *grain)
+{
+    struct gw_grain_view view;
+
+    GW_TRY(fetch(reader->source, reader->spare, index, gw_reader_slices(reader), &view));
+    deliver(reader, index, &view, grain);
+    return GW_OK;
+}
+
+static int attempt_index(gw_reader *reader, void *argument)
+{
+    const struct request *request = argument;
+
+    GW_TRY(gw_check_grains(&reader->source->ring));
+    int status = take(reader, request->index, request->grain);
+    if (status == GW_OK)
+        return GW_OK;
+
+    status = gw_source_answer(reader, status, request->index + 1);
+    reader->stats.invalid += status == GW_ERR_INVALID_GRAIN;
+    if (status == GW_ERR_INVALID_GRAIN || status == GW_ERR_MISSING)
+        gw_cursor_move(reader, request->index + 1);
+    return status;
+}
+
+int gw_reader_acquire(gw_reader *reader, uint64_t index, int64_t timeout_ns, gw_grain *grain)
+{
+    GW_TRY(GW_USABLE(reader));
+    GW_TRY(GW_SIZED(grain));
+    GW_TRY(gw_check_range("the index", index, 0, GW_MAX_INDEX));
+    GW_TRY(gw_hold_reserve(reader, &timeout_ns));
+    return gw_reader_wait(reader, attempt_index,
+                          &(struct request){ .grain = grain, .index = index }, timeout_ns);
+}
+
+/* The cursor's grain is gone, or never was. False if nothing follows it yet. */
+static bool pass_over(gw_reader *reader)
+{
+    const struct gw_ring *ring = &reader->source->ring;
+    uint64_t index = reader->cursor.index, target = GW_NO_INDEX;
+
+    if (gw_cursor_should_catch_up(reader) && gw_ring_has_lapped(ring, index))
+        target = gw_ring_newest_grain(ring, index + 1, gw_reader_slices(reader));
+    if (target == GW_NO_INDEX)
+        target = gw_ring_following(ring, index + 1);
+    if (target != GW_NO_INDEX)
+        gw_cursor_skip(reader, target);
+    return target != GW_NO_INDEX;
+}
+
+static void skip_to_newest(gw_reader *reader)
+{
+    uint64_t newest =
+        gw_ring_newest_grain(&reader->source->ring, reader->cursor.index, gw_reader_slices(reader));
+
+    if (newest != GW_NO_INDEX)
+        gw_cursor_move(reader, newest);
+}
+
+static int attempt_next(gw_reader *reader, void *argument)
+{
+    const struct request *request = argument;
+    struct gw_cursor *cursor = &reader->cursor;
+
+    GW_TRY(gw_check_grains(&reader->source->ring));
+    /* Enough to get through the ring; a writer that outruns that must not outlast the timeout. */
+    for (uint32_t steps = 2 * reader->source->ring.length + 2; steps > 0; steps--) {
+        if (request->latest)
+            skip_to_newest(reader);
+        if (cursor->mode != GW_AT_INDEX && !gw_cursor_settle(reader))
+            break;
+
+        int status = take(reader, cursor->index, request->grain);
+        if (status == GW_ERR_INVALID_GRAIN) {
+            reader->stats.invalid++;
+            cursor->lost++;
+            gw_cursor_move(reader, cursor->index + 1);
+        } else if (status != GW_ERR_TOO_LATE && status != GW_ERR_MISSING) {
+            return status;
+        } else if (!pass_over(reader)) {
+            break;
+        }
+    }
+    return GW_ERR_TIMEOUT;
+}
+
+static int next(gw_reader *reader, bool latest, int64_t timeout_ns, gw_grain *grain)
+{
+    GW_TRY(GW_USABLE(reader));
+    GW_TRY(GW_SIZED(grain));
+    GW_TRY(gw_hold_reserve(reader, &timeout_ns));
+    return gw_reader_wait(reader, attempt_next,
+                          &(struct request){ .grain = grain, .latest = latest }, timeout_ns);
+}
+
+int gw_reader_next(gw_reader *reader, int64_t timeout_ns, gw_grain *grain)
+{
+    return next(reader, false, timeout_ns, grain);
+}
+
+int gw_reader_latest(gw_reader *reader, int64_t timeout_ns, gw_grain *grain)
+{
+    return next(reader, true, timeout_ns, grain);
+}
+
+static inline int find_held(gw_reader *reader, const gw_grain *grain, struct gw_hold **hold)
+{
+    GW_TRY(GW_USABLE(reader));
+    GW_TRY(GW_SIZED(grain));
+    return gw_hold_find(reader, grain->token, grain->index, false, hold);
+}
+
+static int attempt_extend(gw_reader *reader, void *argument)
+{
+    const struct request *request = argument;
+    struct gw_hold *hold = request->hold;
+    struct gw_grain_view view;
+    int status = fetch(hold->source, hold, hold->index, request->slices, &view);
+
+    (void)reader;
+    if (status == GW_OK) {
+        request->grain->valid_slices = hold->slices = view.slices;
+        request->grain->commit_time_ns = view.commit_time;
+    } else if (status == GW_ERR_TOO_LATE || status == GW_ERR_MISSING) {
+        status = gw_outcome(hold->spoiled = GW_ERR_OVERWRITTEN);
+    } else if (status == GW_ERR_INVALID_GRAIN || (status == GW_ERR_TIMEOUT && hold->source->gone)) {
+        status = gw_outcome(hold->spoiled = GW_ERR_INVALID_GRAIN);
+    }
+    return status;
+}
+
+int gw_reader_extend(gw_reader *reader, gw_grain *grain, uint32_t slices, int64_t timeout_ns)
+{
+    struct request request = { .grain = grain, .slices = slices };
+
+    GW_TRY(find_held(reader, grain, &request.hold));
+    struct gw_hold *hold = request.hold;
+    GW_TRY(gw_check_range("the count of slices", slices, 0, hold->source->ring.format.slices));
+    if (hold->spoiled)
+        return gw_outcome(hold->spoiled);
+    if (hold->slices == hold->source->ring.format.slices)
+        return GW_OK;
+    return gw_reader_wait_slowly(reader, hold->source, attempt_extend, &request, timeout_ns);
+}
+
+int gw_reader_get(gw_reader *reader, const gw_grain *grain, void *buffer, size_t bytes)
+{
+    struct gw_hold *hold;
+
+    GW_TRY(find_held(reader, grain, &hold));
+    GW_TRY(GW_NOT_NULL(buffer));
+    struct gw_plan plan =
+        gw_plan_slices(&hold->source->ring.format, hold->size, 0, hold->slices, buffer, hold->data);
+    return gw_hold_copy_out(reader, hold, &plan, bytes);
+}
+
+int gw_reader_release(gw_reader *reader, gw_grain *grain)
+{
+    struct gw_hold *hold;
+
+    GW_TRY(find_held(reader, grain, &hold));
+    return gw_hold_release(reader, hold);
+}
+
+int gw_reader_release_after(gw_reader *reader, gw_grain *grain, void *stream, uint64_t *ticket)
+{
+    struct gw_hold *hold;
+
+    GW_TRY(find_held(reader, grain, &hold));
+    return gw_hold_release_after(reader, hold, stream, ticket);
+}

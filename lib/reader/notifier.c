@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The pollable descriptor: a thread sleeps on the ring's futex, and signals an eventfd.
+ * It maps the flow's header for itself, so it shares no ring with the reader's thread. */
+#include "base/futex.h"
+#include "base/thread.h"
+#include "reader/reader.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+
+struct gw_notifier {
+    gw_reader *reader;
+    int fd;
+    pthread_t thread;
+    _Atomic uint32_t stopping;
+    const _Atomic uint32_t *_Atomic asleep_on;
+};
+
+static void sleep_on(struct gw_notifier *notifier, const _Atomic uint32_t *word, uint32_t seen,
+                     uint64_t ns)
+{
+    notifier->asleep_on = word;
+    if (!notifier->stopping)
+        gw_futex_wait(word, seen, ns);
+}
+
+/* Until the writer is gone; returns the ring's activity then. */
+static uint64_t follow_writer(struct gw_notifier *notifier, const struct gw_ring *ring)
+{
+    uint64_t probed_at = 0, signalled = ~gw_ring_activity(ring);
+    struct gw_pulse pulse = { 0 };
+
+    while (!notifier->stopping) {
+        uint32_t seen = GW_LOAD(ring->mxl->sync, acquire);
+        uint64_t activity = gw_ring_activity(ring), now = gw_monotonic();
+
+        if (activity != signalled)
+            eventfd_write(notifier->fd, 1);
+        signalled = activity;
+        if (gw_ring_probe_is_due(ring, probed_at, now)) {
+            if (gw_ring_probe(ring) < 0)
+                break;
+            probed_at = now;
+        }
+        sleep_on(notifier, &ring->mxl->sync, seen, gw_ring_sleep_limit(ring, &pulse, now));
+    }
+    return signalled;
+}
+
+static void *run(void *argument)
+{
+    struct gw_notifier *notifier = argument;
+    int last = GW_ERR_NOT_FOUND;
+    struct gw_ring ring;
+
+    while (!notifier->stopping) {
+        int status = gw_ring_open(&ring, &notifier->reader->place, GW_RING_HEADER);
+        if (status == GW_OK) {
+            /* The reader may still be with an earlier writer, and have yet to see it go. */
+            notifier->reader->probe_now = true;
+            uint64_t activity = follow_writer(notifier, &ring);
+            notifier->reader->probe_now = true;
+            eventfd_write(notifier->fd, 1);
+            while (!notifier->stopping && !gw_ring_has_successor(&ring, activity))
+                sleep_on(notifier, &notifier->stopping, 0, GW_PROBE_NS);
+            gw_ring_close(&ring);
+        } else {
+            if (status != last)
+                eventfd_write(notifier->fd, 1);
+            sleep_on(notifier, &notifier->stopping, 0, GW_PROBE_NS);
+        }
+        last = status;
+    }
+    return NULL;
+}
+
+static int start(gw_reader *reader)
+{
+    struct gw_notifier *notifier = calloc(1, sizeof *notifier);
+    if (!notifier)
+        return gw_fail_memory();
+
+    /* Readable at first, for what is there already. */
+    notifier->reader = reader;
+    notifier->fd = gw_private_adopt(eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK));
+    int status = notifier->fd < 0
+                     ? gw_fail_errno(errno, "making a descriptor to poll")
+                     : gw_thread_start(&notifier->thread, "gw-notifier", run, notifier);
+    if (status < 0) {
+        gw_private_close(&notifier->fd);
+        free(notifier);
+        return status;
+    }
+    reader->notifier = notifier;
+    return GW_OK;
+}
+
+int gw_reader_fd(gw_reader *reader, int *fd)
+{
+    GW_TRY(GW_USABLE(reader));
+    GW_TRY(GW_NOT_NULL(fd));
+    if (!reader->notifier)
+        GW_TRY(start(reader));
+    *fd = reader->notifier->fd;
+    return GW_OK;
+}
+
+void gw_notifier_raise(const gw_reader *reader)
+{
+    const struct gw_notifier *notifier = reader->notifier;
+
+    if (notifier)
+        eventfd_write(notifier->fd, 1);
+}
+
+void gw_notifier_clear(const gw_reader *reader)
+{
+    const struct gw_notifier *notifier = reader->notifier;
+    eventfd_t count;
+
+    if (notifier)
+        eventfd_read(notifier->fd, &count);
+}
+
+void gw_notifier_close(gw_reader *reader)
+{
+    struct gw_notifier *notifier = reader->notifier;
+
+    if (!notifier)
+        return;
+    notifier->stopping = 1;
+    gw_futex_wake(notifier->asleep_on);
+    pthread_join(notifier->thread, NULL);
+    gw_private_close(&notifier->fd);
+    free(notifier);
+}

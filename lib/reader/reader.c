@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Opening and closing a reader, and asking it how things stand. */
+#include "reader/reader.h"
+
+#include "ring/describe.h"
+
+#include <stdlib.h>
+
+#define DEFAULT_HELD 4U
+#define KNOWN_FLAGS                                                               \
+    (GW_READER_SPIN | GW_READER_ZERO_COPY | GW_READER_AWAIT | GW_READER_PASSIVE | \
+     GW_READER_SILENT_GAPS)
+
+static int check_start(uint32_t start, uint64_t index)
+{
+    GW_TRY(gw_check_range("the kind of start", start, GW_START_DEFAULT, GW_START_INDEX));
+    return start == GW_START_INDEX ? gw_check_range("the index to start at", index, 0, GW_MAX_INDEX)
+                                   : GW_OK;
+}
+
+static int read_config(const gw_reader_config *theirs, gw_reader_config *config)
+{
+    if (theirs)
+        GW_TRY(gw_sized_read(config, sizeof *config, theirs, "config"));
+    if (config->max_held == 0)
+        config->max_held = DEFAULT_HELD;
+    GW_TRY(gw_check_flags(config->flags, KNOWN_FLAGS));
+    GW_TRY(
+        gw_check_range("the kind of memory", config->memory, GW_MEMORY_DEFAULT, GW_MEMORY_DEVICE));
+    GW_TRY(gw_check_range("config->max_held", config->max_held, 1, GW_MAX_HELD));
+    GW_TRY(gw_check_range("config->reserved", config->reserved, 0, 0));
+    return check_start(config->start, config->start_index);
+}
+
+/* Now rather than with the first flow: starting CUDA takes longer than most rings last, and the
+ * context that is current now is the one that the application means. */
+static int start_gpu(gw_reader *reader)
+{
+    struct gw_mover *mover = &reader->mover;
+
+    mover->choice = reader->config.gpu;
+    if (reader->config.memory != GW_MEMORY_PINNED && reader->config.memory != GW_MEMORY_DEVICE)
+        return GW_OK;
+    GW_TRY(gw_gpu_evident(&mover->choice));
+    return mover->choice ? gw_mover_start(mover, 0) : GW_OK;
+}
+
+static int set_up(gw_reader *reader, const gw_domain *domain, const char *flow,
+                  const gw_reader_config *config)
+{
+    GW_TRY(gw_place_parse(&reader->place, domain, flow));
+    GW_TRY(read_config(config, &reader->config));
+    GW_TRY(gw_holds_open(reader));
+    GW_TRY(start_gpu(reader));
+    return reader->config.flags & GW_READER_AWAIT ? gw_source_follow(reader)
+                                                  : gw_source_open(reader);
+}
+
+int gw_reader_open(const gw_domain *domain, const char *flow, const gw_reader_config *config,
+                   gw_reader **reader)
+{
+    GW_TRY(GW_NOT_NULL(reader));
+    gw_reader *opened = calloc(1, sizeof *opened);
+    if (!opened)
+        return gw_fail_memory();
+
+    opened->epoch = gw_fork_epoch();
+    int status = set_up(opened, domain, flow, config);
+    if (status < 0)
+        gw_reader_close(opened);
+    else
+        *reader = opened;
+    return status;
+}
+
+void gw_reader_close(gw_reader *reader)
+{
+    if (!reader || GW_INHERITED(reader))
+        return;
+
+    gw_holds_close(reader);
+    gw_notifier_close(reader);
+    struct gw_source *source = reader->source;
+    reader->source = NULL;
+    gw_source_drop(reader, source);
+    gw_mover_close(&reader->mover);
+    free(reader);
+}
+
+static int is_attached(gw_reader *reader, void *unused)
+{
+    (void)unused;
+    return reader->told ? GW_ERR_TIMEOUT : GW_OK;
+}
+
+int gw_reader_attach(gw_reader *reader, int64_t timeout_ns)
+{
+    GW_TRY(GW_USABLE(reader));
+    reader->format_changed = false;
+    return gw_reader_wait(reader, is_attached, NULL, timeout_ns);
+}
+
+int gw_reader_check_attached(const gw_reader *reader)
+{
+    GW_TRY(GW_USABLE(reader));
+    if (!reader->source)
+        return gw_fail(GW_ERR_NOT_FOUND, "no flow %s in %s yet", reader->place.id,
+                       reader->place.domain.path);
+    return GW_OK;
+}
+
+int gw_reader_info(gw_reader *reader, gw_flow_info *info)
+{
+    GW_TRY(gw_reader_check_attached(reader));
+    return gw_ring_describe(&reader->source->ring, info);
+}
+
+int gw_reader_route(gw_reader *reader, gw_route_info *route)
+{
+    GW_TRY(gw_reader_check_attached(reader));
+    return gw_sized_write(route, &reader->source->route.info, sizeof *route, "route");
+}
+
+int gw_reader_get_stats(gw_reader *reader, gw_reader_stats *stats)
+{
+    GW_TRY(GW_USABLE(reader));
+    gw_holds_reap(reader);
+    return gw_sized_write(stats, &reader->stats, sizeof *stats, "stats");
+}
+
+int gw_reader_seek(gw_reader *reader, uint32_t start, uint64_t index)
+{
+    GW_TRY(GW_USABLE(reader));
+    GW_TRY(check_start(start, index));
+    reader->config.start = start;
+    reader->config.start_index = index;
+    if (reader->source)
+        gw_cursor_start(reader, start, index);
+    return GW_OK;
+}

@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The inside of a gw_reader. */
+#ifndef GW_READER_READER_H
+#define GW_READER_READER_H
+
+#include "handle.h"
+#include "memory/completions.h"
+#include "ring/lossless.h"
+#include "ring/presence.h"
+#include "route/route.h"
+
+#define GW_MAX_HELD 256U
+
+/* One writer's flow. It outlasts its turn for as long as grains of it are held. */
+struct gw_source {
+    struct gw_ring ring;
+    struct gw_routing route;
+    struct gw_seat seat;
+    unsigned holds;
+    int gone;          /* GW_ERR_ENDED or GW_ERR_WRITER_DIED once that is known, else GW_OK. */
+    bool rewound;      /* An MXL writer has started anew, at lower indices, in the same files. */
+    uint64_t activity; /* When the writer went. */
+    uint64_t highest_head;
+    uint64_t probed_at;
+    uint64_t touched_at;
+    struct gw_pulse pulse;
+};
+
+/* A grain or window that is held, or is on its way to being delivered. */
+struct gw_hold {
+    struct gw_source *source; /* NULL unless it was delivered. */
+    const struct gw_slot *slot;
+    uint64_t token; /* 0 once the application has let go. */
+    uint64_t index;
+    uint64_t count; /* 1 for a grain. */
+    uint64_t size;
+    char *data;
+    uint32_t slices; /* Delivered. */
+    uint32_t copied; /* Slices whose copy was started. */
+    uint32_t number;
+    int spoiled; /* What a wait for more slices found out, else GW_OK. */
+    uint8_t metadata[GW_METADATA_BYTES];
+};
+
+/* The releases that wait for a stream. */
+struct gw_release_queue {
+    struct gw_completions *completions;
+    struct gw_release {
+        struct gw_hold *hold;
+        int verdict;
+    } * releases;
+    uint64_t reaped;
+};
+
+enum gw_cursor_mode {
+    GW_AT_INDEX,
+    GW_AT_FIRST, /* The writer's first, once there is one. */
+    GW_AT_OLDEST /* The oldest from `index` on, until something is delivered; nothing is lost. */
+};
+
+/* Where a next goes on. */
+struct gw_cursor {
+    enum gw_cursor_mode mode;
+    uint64_t index;
+    uint64_t lost; /* Since the last delivery. */
+};
+
+struct gw_reader {
+    unsigned epoch;
+    struct gw_source *source; /* NULL until the first flow. */
+    bool told;                /* The application has heard that its writer is gone. */
+    bool format_changed;      /* It has yet to accept the new one. */
+    bool waited;              /* The flow was not there at first. */
+    struct gw_cursor cursor;
+    gw_reader_stats stats;
+    gw_reader_config config;
+
+    struct gw_hold *holds;
+    struct gw_hold *spare; /* The next to be delivered; it keeps a copy that is under way. */
+    struct gw_hold *free[GW_MAX_HELD];
+    uint32_t free_count;
+    uint64_t serial;
+    struct gw_release_queue queue;
+    struct gw_mover mover;
+
+    /* Shared with other threads. */
+    _Atomic uint32_t interrupted;
+    const _Atomic uint32_t *_Atomic asleep_on;
+    atomic_bool probe_now;
+    struct gw_notifier *_Atomic notifier;
+
+    struct gw_place place;
+};
+
+static inline bool gw_source_copies(const struct gw_source *source)
+{
+    return source->route.info.copies > 0;
+}
+
+/* Where the place of a hold is, on a route that copies. */
+static inline size_t gw_hold_offset(const struct gw_source *source, const struct gw_hold *hold)
+{
+    return hold->number * source->route.copies.stride;
+}
+
+/* reader.c: fails unless the reader is usable and has a source. */
+int gw_reader_check_attached(const gw_reader *reader);
+
+/* source.c: going from writer to writer. */
+
+/* Attach to the flow that is there now. */
+int gw_source_open(gw_reader *reader);
+
+/* The same if the reader is waiting for one. GW_OK also if there is none yet. */
+int gw_source_follow(gw_reader *reader);
+
+/* Frees it unless it is in use. */
+void gw_source_drop(const gw_reader *reader, struct gw_source *source);
+
+/* Whether the writer is gone. It is probed only now and then. */
+bool gw_source_is_gone(gw_reader *reader, struct gw_source *source, uint64_t now);
+
+/* The answer to a request for indices up to @p end, given the ring's. That the ring will never
+ * have them is no answer once another writer has come: then the reader goes on to that one. */
+int gw_source_answer(gw_reader *reader, int status, uint64_t end);
+
+/* cursor.c: the position of a next. */
+
+void gw_cursor_start(gw_reader *reader, gw_start start, uint64_t index);
+void gw_cursor_start_first(gw_reader *reader);
+void gw_cursor_start_successor(gw_reader *reader, bool in_same_files);
+
+/* Work out the cursor's index. False if there is nothing to start from yet. */
+bool gw_cursor_settle(gw_reader *reader);
+
+/* Move on; a skip counts what it passes as lost. */
+void gw_cursor_move(gw_reader *reader, uint64_t index);
+void gw_cursor_skip(gw_reader *reader, uint64_t index);
+
+/* Let a lossless writer get as far as @p end, for a request that lies beyond the ring. */
+void gw_cursor_make_way(gw_reader *reader, uint64_t end);
+
+/* Let a lossless writer have what is neither held nor ahead of the cursor. */
+void gw_cursor_yield(gw_reader *reader);
+
+/* Whether a reader that has fallen behind should catch up, or else take all that is left. */
+bool gw_cursor_should_catch_up(const gw_reader *reader);
+
+/* wait.c */
+
+/* One try, on the reader's source: GW_ERR_TIMEOUT, with no message, means not yet. */
+typedef int gw_attempt_fn(gw_reader *reader, void *request);
+
+/* Try until that is not the answer. If @p source is NULL, go from writer to writer. */
+int gw_reader_wait_slowly(gw_reader *reader, struct gw_source *source, gw_attempt_fn *attempt,
+                          void *request, int64_t timeout_ns);
+
+static inline int gw_reader_wait(gw_reader *reader, gw_attempt_fn *attempt, void *request,
+                                 int64_t timeout_ns)
+{
+    if (reader->source && !reader->told && !reader->format_changed) {
+        int status = attempt(reader, request);
+        if (status != GW_ERR_TIMEOUT)
+            return status;
+    }
+    return gw_reader_wait_slowly(reader, NULL, attempt, request, timeout_ns);
+}
+
+/* hold.c */
+
+int gw_holds_open(gw_reader *reader);
+void gw_holds_close(gw_reader *reader);
+
+/* See that there is a spare, or fail with GW_ERR_HOLD_LIMIT. May use up some of the timeout. */
+int gw_hold_reserve(gw_reader *reader, int64_t *timeout_ns);
+
+/* Deliver the spare, and put the cursor behind it. @p lost is what was lost before it. */
+struct gw_hold *gw_hold_deliver(gw_reader *reader, uint64_t index, uint64_t count, uint64_t *lost);
+
+int gw_hold_find(gw_reader *reader, uint64_t token, uint64_t index, bool audio,
+                 struct gw_hold **hold);
+
+/* Whether what was read from it so far was right. Records no message. */
+int gw_hold_check(const struct gw_hold *hold);
+
+/* Carry out a plan into a buffer of @p bytes, and then check. */
+int gw_hold_copy_out(gw_reader *reader, const struct gw_hold *hold, const struct gw_plan *plan,
+                     size_t bytes);
+
+int gw_hold_release(gw_reader *reader, struct gw_hold *hold);
+int gw_hold_release_after(gw_reader *reader, struct gw_hold *hold, void *stream, uint64_t *ticket);
+
+/* Free the holds whose streams are done, and say whether others still wait. */
+bool gw_holds_reap(gw_reader *reader);
+
+/* notifier.c: the pollable descriptor. All accept a reader that has none. */
+
+void gw_notifier_raise(const gw_reader *reader);
+void gw_notifier_clear(const gw_reader *reader);
+void gw_notifier_close(gw_reader *reader);
+
+/* The slices that a grain must have to be delivered. */
+static inline uint32_t gw_reader_slices(const gw_reader *reader)
+{
+    uint32_t all = reader->source->ring.format.slices, least = reader->config.min_slices;
+
+    return least && least < all ? least : all;
+}
+
+#endif

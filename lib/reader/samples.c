@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Reading audio. */
+#include "ring/samples.h"
+
+#include "base/arith.h"
+#include "reader/reader.h"
+
+struct request {
+    gw_window *window;
+    uint64_t first; /* For an acquire. */
+    uint64_t count;
+};
+
+static void locate(const struct gw_hold *hold, gw_window *window)
+{
+    const struct gw_source *source = hold->source;
+
+    if (gw_source_copies(source))
+        gw_payload_packed_window(&source->route.copies, &source->ring, gw_hold_offset(source, hold),
+                                 hold->index, hold->count, window);
+    else
+        gw_payload_window(&source->route.ring, &source->ring, hold->index, hold->count, window);
+}
+
+static int copy_window(struct gw_source *source, const struct gw_hold *hold, uint64_t first,
+                       uint64_t count)
+{
+    gw_window in_ring;
+
+    gw_payload_window(&source->route.ring, &source->ring, first, count, &in_ring);
+    struct gw_plan plan =
+        gw_plan_out_of_window(&in_ring, source->route.copies.data + gw_hold_offset(source, hold));
+    GW_TRY(gw_route_copy(&source->route, &plan));
+    GW_TRY(gw_route_finish(&source->route));
+    return gw_ring_check_samples(&source->ring, first, count) < 0 ? GW_ERR_TOO_LATE : GW_OK;
+}
+
+static int take(gw_reader *reader, uint64_t first, uint64_t count, bool silent_gaps,
+                gw_window *window)
+{
+    struct gw_source *source = reader->source;
+    uint64_t missing, lost;
+
+    GW_TRY(gw_ring_look_at_samples(&source->ring, first, count, silent_gaps, &missing));
+    if (gw_source_copies(source))
+        GW_TRY(copy_window(source, reader->spare, first, count));
+
+    struct gw_hold *hold = gw_hold_deliver(reader, first, count, &lost);
+    hold->size = count * source->ring.format.grain_bytes;
+    *window = (gw_window){
+        .struct_size = window->struct_size, .missing = missing, .lost = lost, .token = hold->token
+    };
+    locate(hold, window);
+    gw_sized_zero_rest(window, sizeof *window);
+    return GW_OK;
+}
+
+static int attempt_exact(gw_reader *reader, void *argument)
+{
+    const struct request *request = argument;
+    bool silent_gaps = reader->config.flags & GW_READER_SILENT_GAPS;
+
+    GW_TRY(gw_check_window(&reader->source->ring, request->count));
+    int status = take(reader, request->first, request->count, silent_gaps, request->window);
+    if (status == GW_OK)
+        return GW_OK;
+
+    /* A gap is known before it is filled, and a lossless writer must get to fill it. */
+    if (status == GW_ERR_MISSING)
+        gw_cursor_make_way(reader, request->first + request->count);
+    return gw_source_answer(reader, status, request->first + request->count);
+}
+
+static int wait_for_window(gw_reader *reader, gw_attempt_fn *attempt, struct request request,
+                           int64_t timeout_ns)
+{
+    gw_window *window = request.window;
+
+    GW_TRY(GW_USABLE(reader));
+    GW_TRY(GW_SIZED(window));
+    GW_TRY(gw_check_range("the first sample", request.first, 0, GW_MAX_INDEX));
+    GW_TRY(gw_hold_reserve(reader, &timeout_ns));
+    return gw_reader_wait(reader, attempt, &request, timeout_ns);
+}
+
+int gw_reader_acquire_samples(gw_reader *reader, uint64_t first, uint64_t count, int64_t timeout_ns,
+                              gw_window *window)
+{
+    return wait_for_window(reader, attempt_exact, (struct request){ window, first, count },
+                           timeout_ns);
+}
+
+/* How many of @p count samples from the cursor to deliver now; 0 to wait for more. */
+static uint64_t deliverable(const gw_reader *reader, uint64_t count, uint64_t head, uint64_t gap)
+{
+    const struct gw_source *source = reader->source;
+    const struct gw_extension *extension = source->ring.extension;
+    uint64_t ready = gw_min(gw_less(gw_min(head, gap), reader->cursor.index), count);
+    uint64_t enough = reader->config.min_slices ? gw_min(reader->config.min_slices, count) : count;
+    bool no_more =
+        gap <= head || source->gone || (extension && GW_LOAD(extension->flushed, acquire) == head);
+
+    return ready >= enough || no_more ? ready : 0;
+}
+
+/* Where to go on when the cursor's sample is gone. */
+static uint64_t after_overrun(const gw_reader *reader, uint64_t count)
+{
+    const struct gw_ring *ring = &reader->source->ring;
+    uint64_t oldest = gw_ring_oldest_sample(ring);
+
+    if (!gw_cursor_should_catch_up(reader) || !gw_ring_has_overwritten_samples(ring))
+        return oldest;
+    /* If it was MXL's head that leapt, what lies before it is an unmarked gap. */
+    return gw_max(oldest, gw_less(gw_ring_head(ring), ring->extension ? count : 0));
+}
+
+static int attempt_next(gw_reader *reader, void *argument)
+{
+    const struct request *request = argument;
+    const struct gw_ring *ring = &reader->source->ring;
+
+    GW_TRY(gw_check_window(ring, request->count));
+    for (unsigned steps = GW_MAX_GAPS + 4; steps > 0 && gw_cursor_settle(reader); steps--) {
+        uint64_t at = reader->cursor.index, head = gw_ring_head(ring);
+        uint64_t gap = GW_NO_INDEX, gap_end = 0;
+
+        if (gw_ring_find_gap(ring, at, &gap, &gap_end) && gap <= at) {
+            gw_cursor_skip(reader, gap_end);
+        } else if (at < gw_ring_oldest_sample(ring)) {
+            gw_cursor_skip(reader, gw_max(at, after_overrun(reader, request->count)));
+        } else {
+            uint64_t count = deliverable(reader, request->count, head, gap);
+            int status = count ? take(reader, at, count, false, request->window) : GW_ERR_TIMEOUT;
+            if (status != GW_ERR_TOO_LATE && status != GW_ERR_MISSING)
+                return status;
+        }
+    }
+    return GW_ERR_TIMEOUT;
+}
+
+int gw_reader_next_samples(gw_reader *reader, uint64_t count, int64_t timeout_ns, gw_window *window)
+{
+    return wait_for_window(reader, attempt_next,
+                           (struct request){ .window = window, .count = count }, timeout_ns);
+}
+
+int gw_reader_find_gap(gw_reader *reader, uint64_t from, uint64_t *first, uint64_t *count)
+{
+    uint64_t start = from, end = from;
+
+    GW_TRY(gw_reader_check_attached(reader));
+    GW_TRY(GW_NOT_NULL(first));
+    GW_TRY(GW_NOT_NULL(count));
+    GW_TRY(gw_check_window(&reader->source->ring, 1));
+    gw_ring_find_gap(&reader->source->ring, from, &start, &end);
+    *first = start;
+    *count = end - start;
+    return GW_OK;
+}
+
+static int find_held(gw_reader *reader, const gw_window *window, struct gw_hold **hold)
+{
+    GW_TRY(GW_USABLE(reader));
+    GW_TRY(GW_SIZED(window));
+    return gw_hold_find(reader, window->token, window->first, true, hold);
+}
+
+int gw_reader_get_samples(gw_reader *reader, const gw_window *window, void *buffer, size_t bytes)
+{
+    struct gw_hold *hold;
+    gw_window ours;
+
+    GW_TRY(find_held(reader, window, &hold));
+    GW_TRY(GW_NOT_NULL(buffer));
+    locate(hold, &ours);
+    struct gw_plan plan = gw_plan_out_of_window(&ours, buffer);
+    return gw_hold_copy_out(reader, hold, &plan, bytes);
+}
+
+int gw_reader_release_samples(gw_reader *reader, gw_window *window)
+{
+    struct gw_hold *hold;
+
+    GW_TRY(find_held(reader, window, &hold));
+    return gw_hold_release(reader, hold);
+}
+
+int gw_reader_release_samples_after(gw_reader *reader, gw_window *window, void *stream,
+                                    uint64_t *ticket)
+{
+    struct gw_hold *hold;
+
+    GW_TRY(find_held(reader, window, &hold));
+    return gw_hold_release_after(reader, hold, stream, ticket);
+}

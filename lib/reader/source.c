@@ -1,0 +1,169 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Going from writer to writer. */
+#include "base/arith.h"
+#include "base/file.h"
+#include "reader/reader.h"
+
+#include <stdlib.h>
+
+void gw_source_drop(const gw_reader *reader, struct gw_source *source)
+{
+    if (!source || source == reader->source || source->holds > 0)
+        return;
+    gw_lossless_leave(&source->ring, &source->seat);
+    gw_route_close(&source->route);
+    gw_ring_close(&source->ring);
+    free(source);
+}
+
+/* MXL's writers reuse the files, so one that restarts between two probes shows only thus. */
+static bool has_rewound(struct gw_source *source)
+{
+    const struct gw_ring *ring = &source->ring;
+
+    if (ring->extension)
+        return false;
+    uint64_t head = gw_ring_head(ring);
+    source->highest_head = gw_max(source->highest_head, head);
+    source->rewound = head + ring->length < source->highest_head;
+    return source->rewound;
+}
+
+static void probe(struct gw_source *source, uint64_t now)
+{
+    /* Before the probe, so that a commit of the next writer cannot pass for one of the last. */
+    source->activity = gw_ring_activity(&source->ring);
+    source->gone = gw_ring_probe(&source->ring);
+    source->probed_at = now;
+}
+
+bool gw_source_is_gone(gw_reader *reader, struct gw_source *source, uint64_t now)
+{
+    if (source->gone)
+        return true;
+
+    bool due = gw_ring_probe_is_due(&source->ring, source->probed_at, now) ||
+               (GW_LOAD(reader->probe_now, relaxed) && atomic_exchange(&reader->probe_now, false));
+    if (has_rewound(source))
+        source->gone = GW_ERR_WRITER_DIED;
+    else if (due)
+        probe(source, now);
+    if (source->gone == GW_ERR_WRITER_DIED)
+        gw_log(&reader->place.domain.log, GW_LOG_WARNING, "the writer of flow %s died",
+               reader->place.id);
+    return source->gone;
+}
+
+static bool has_successor(const struct gw_source *source)
+{
+    return source->rewound || gw_ring_has_successor(&source->ring, source->activity);
+}
+
+int gw_source_answer(gw_reader *reader, int status, uint64_t end)
+{
+    struct gw_source *source = reader->source;
+
+    if (status == GW_ERR_TIMEOUT)
+        gw_cursor_make_way(reader, end);
+    if (status != GW_ERR_TOO_LATE && status != GW_ERR_MISSING && status != GW_ERR_INVALID_GRAIN)
+        return status;
+    if (gw_source_is_gone(reader, source, gw_monotonic()) && has_successor(source))
+        return GW_ERR_TIMEOUT;
+    return gw_outcome(status);
+}
+
+static int connect_source(gw_reader *reader, struct gw_source *source)
+{
+    const gw_reader_config *config = &reader->config;
+    struct gw_ring *ring = &source->ring;
+
+    GW_TRY(gw_ring_open(ring, &reader->place, GW_RING_FILES));
+    probe(source, gw_monotonic());
+    has_rewound(source);
+    source->touched_at = GW_LOAD(ring->mxl->write_time, relaxed);
+
+    bool on_device = ring->memory == GW_MEMORY_DEVICE;
+    if (on_device && source->gone)
+        return gw_fail(source->gone == GW_ERR_ENDED ? GW_ERR_NOT_FOUND : source->gone,
+                       "the writer of flow %s is gone, and its GPU memory too", reader->place.id);
+
+    struct gw_route_request request = {
+        .memory = config->memory ? config->memory
+                  : on_device    ? GW_MEMORY_DEVICE
+                                 : GW_MEMORY_HOST,
+        .max_held = config->max_held,
+        .zero_copy = config->flags & GW_READER_ZERO_COPY,
+    };
+    gw_ring_populate(ring, false);
+    GW_TRY(gw_route_open(&source->route, ring, &reader->mover, &request));
+    if (gw_ring_is_lossless(ring) && !(config->flags & GW_READER_PASSIVE))
+        GW_TRY(gw_lossless_join(ring, &source->seat));
+    return GW_OK;
+}
+
+static bool share_files(const struct gw_ring *a, const struct gw_ring *b)
+{
+    struct stat first, second;
+
+    return fstat(a->data_fd, &first) == 0 && fstat(b->data_fd, &second) == 0 &&
+           gw_file_same(&first, &second);
+}
+
+static void adopt(gw_reader *reader, struct gw_source *source)
+{
+    struct gw_source *old = reader->source;
+    const gw_route_info *route = &source->route.info;
+
+    reader->source = source;
+    reader->told = false;
+    reader->config.memory = route->memory; /* The application's pointers must stay of one kind. */
+    if (reader->spare)
+        reader->spare->index = GW_NO_INDEX;
+    if (old) {
+        reader->stats.restarts++;
+        reader->format_changed =
+            memcmp(&old->ring.format, &source->ring.format, sizeof(gw_format)) != 0;
+        gw_cursor_start_successor(reader, share_files(&old->ring, &source->ring));
+        gw_source_drop(reader, old);
+    } else {
+        gw_cursor_start_first(reader);
+    }
+    gw_log(&reader->place.domain.log, route->copies > 1 ? GW_LOG_WARNING : GW_LOG_INFO,
+           "reading flow %s by the route %s%s%s", reader->place.id, route->name,
+           *route->reason ? ": " : "", route->reason);
+}
+
+int gw_source_open(gw_reader *reader)
+{
+    struct gw_source *source = calloc(1, sizeof *source);
+    if (!source)
+        return gw_fail_memory();
+
+    gw_ring_init(&source->ring, &reader->place);
+    int status = connect_source(reader, source);
+    if (status < 0)
+        gw_source_drop(reader, source);
+    else
+        adopt(reader, source);
+    return status;
+}
+
+int gw_source_follow(gw_reader *reader)
+{
+    if (!reader->source || (reader->told && has_successor(reader->source))) {
+        int status = gw_source_open(reader);
+        bool not_yet =
+            status == GW_ERR_NOT_FOUND || status == GW_ERR_WRITER_DIED || status == GW_ERR_TIMEOUT;
+        if (status < 0 && !not_yet)
+            return status;
+        reader->waited |= not_yet;
+    }
+    if (!reader->format_changed)
+        return GW_OK;
+
+    const gw_format *format = &reader->source->ring.format;
+    return gw_fail(GW_ERR_FORMAT_CHANGED,
+                   "the format of flow %s has changed: it is now %s, %ju bytes at %u/%u",
+                   reader->place.id, format->media_type, (uintmax_t)format->grain_bytes,
+                   format->rate.numerator, format->rate.denominator);
+}

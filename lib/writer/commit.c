@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Publishing commits in the order of the calls, whether or not they wait for a GPU.
+ *
+ * The queue's thread publishes what waits. Where it can, the GPU also stores the count of slices
+ * itself, right behind the work: a spinning reader then has the grain without waiting for that
+ * thread, which follows with MXL's fields and the wake-up. */
+#include "memory/stream.h"
+#include "writer/writer.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static void publish(gw_writer *writer, const struct gw_commit *commit)
+{
+    struct gw_publisher *publisher = &writer->publisher;
+
+    if (gw_ring_is_audio(&writer->ring)) {
+        if (commit->invalid)
+            gw_publish_gap(publisher, commit->index, commit->end, false);
+        gw_publish_samples(publisher, commit->end, commit->time);
+    } else if (commit->invalid) {
+        gw_publish_invalid(publisher, commit->index, commit->time);
+    } else {
+        /* The GPU may be further by now, and must not be set back. */
+        if (!commit->stored_by_gpu)
+            gw_publish_slices(gw_ring_slot(&writer->ring, commit->index), commit->slices);
+        gw_publish_grain(publisher, commit->index, commit->slices, commit->time);
+    }
+}
+
+/* Only the first failure since the last drain is kept, by whichever thread meets it. */
+static void note_failure(gw_writer *writer, const struct gw_commit *commit)
+{
+    struct gw_commit_queue *queue = &writer->queue;
+
+    if (atomic_exchange(&queue->failed, true))
+        return;
+    snprintf(queue->failure, sizeof queue->failure, "index %ju of flow %s is invalid: %.150s",
+             (uintmax_t)commit->index, writer->place.id, gw_error_message());
+    gw_log(&writer->place.domain.log, GW_LOG_ERROR, "%s", queue->failure);
+}
+
+static void complete(void *owner, uint64_t number, int status)
+{
+    gw_writer *writer = owner;
+    struct gw_commit commit = writer->queue.commits[number % GW_COMPLETIONS];
+
+    commit.invalid |= status < 0;
+    publish(writer, &commit);
+    if (status < 0)
+        note_failure(writer, &commit);
+}
+
+static bool is_idle(const struct gw_commit_queue *queue)
+{
+    return !queue->completions ||
+           gw_completions_done(queue->completions) == gw_completions_pushed(queue->completions);
+}
+
+/* The place of the next commit in the queue. */
+static struct gw_commit *enter(gw_writer *writer, struct gw_commit commit)
+{
+    uint64_t number = gw_completions_reserve(writer->queue.completions);
+    struct gw_commit *entry = &writer->queue.commits[number % GW_COMPLETIONS];
+
+    if (writer->slots)
+        writer->slots[commit.index % writer->ring.length].commits = number + 1;
+    *entry = commit;
+    return entry;
+}
+
+void gw_commit_now(gw_writer *writer, struct gw_commit commit)
+{
+    if (is_idle(&writer->queue)) {
+        publish(writer, &commit);
+        return;
+    }
+    enter(writer, commit);
+    writer->queue.all_by_gpu = false;
+    gw_completions_push(writer->queue.completions);
+}
+
+void gw_commit_queue_open(gw_writer *writer)
+{
+    const struct gw_ring *ring = &writer->ring;
+
+    if (ring->memory == GW_MEMORY_DEVICE && !gw_ring_is_audio(ring))
+        (void)gw_region_register(&writer->queue.headers, &writer->mover.gpu, ring->body,
+                                 ring->body_bytes, true);
+}
+
+void gw_commit_queue_close(gw_writer *writer)
+{
+    gw_completions_close(writer->queue.completions);
+    gw_region_free(&writer->queue.headers);
+    free(writer->queue.commits);
+}
+
+int gw_commit_prepare(gw_writer *writer, void *stream, uint64_t *stream_id)
+{
+    struct gw_commit_queue *queue = &writer->queue;
+
+    GW_TRY(gw_mover_start(&writer->mover, 0));
+    if (gw_stream_identify(&writer->mover.gpu, stream, stream_id) == GW_ERR_ARGUMENT)
+        return GW_ERR_ARGUMENT;
+    if (queue->completions)
+        return GW_OK;
+    if (!queue->commits)
+        queue->commits = calloc(GW_COMPLETIONS, sizeof *queue->commits);
+    if (!queue->commits)
+        return gw_fail_memory();
+    return gw_completions_open(&writer->mover.gpu, complete, NULL, writer, &queue->completions);
+}
+
+/* A grain's count of slices as the GPU addresses it, or NULL. */
+static char *slices_for_gpu(const gw_writer *writer, uint64_t index)
+{
+    const struct gw_ring *ring = &writer->ring;
+    const struct gw_region *headers =
+        ring->memory == GW_MEMORY_DEVICE ? &writer->queue.headers : &writer->payload.region;
+
+    if (gw_ring_is_audio(ring) || headers->kind != GW_REGION_REGISTERED)
+        return NULL;
+    return headers->device_data +
+           ((char *)&gw_ring_slot(ring, index)->valid_slices - headers->data);
+}
+
+int gw_commit_after(gw_writer *writer, struct gw_commit commit, void *stream, uint64_t stream_id)
+{
+    struct gw_commit_queue *queue = &writer->queue;
+    char *word = slices_for_gpu(writer, commit.index);
+
+    /* The GPU's store must not overtake a commit that waits for something else. */
+    bool in_order = is_idle(queue) || (queue->all_by_gpu && queue->stream == stream_id);
+    commit.stored_by_gpu =
+        word && in_order &&
+        gw_stream_store(&writer->mover.gpu, stream, word, commit.slices) == GW_OK;
+    queue->all_by_gpu = commit.stored_by_gpu;
+    queue->stream = stream_id;
+
+    struct gw_commit *entry = enter(writer, commit);
+    int status = gw_completions_push_after(queue->completions, stream);
+    if (status < 0) {
+        entry->invalid = true;
+        queue->all_by_gpu = false;
+        note_failure(writer, entry);
+        gw_completions_push(queue->completions);
+    }
+    return status;
+}
+
+int gw_commit_drain(gw_writer *writer, uint64_t deadline)
+{
+    struct gw_commit_queue *queue = &writer->queue;
+
+    if (!gw_completions_wait(queue->completions, gw_completions_pushed(queue->completions),
+                             deadline))
+        return gw_fail(GW_ERR_TIMEOUT, "a commit of flow %s still waits for its stream",
+                       writer->place.id);
+    return atomic_exchange(&queue->failed, false) ? gw_fail(GW_ERR_GPU, "%s", queue->failure)
+                                                  : GW_OK;
+}

@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Writing grains. */
+#include "base/clock.h"
+#include "writer/writer.h"
+
+void gw_writer_abandon(gw_writer *writer)
+{
+    if (!writer->is_open)
+        return;
+    writer->is_open = false;
+    gw_commit_now(writer, (struct gw_commit){
+                              .index = writer->index, .time = gw_time_now(), .invalid = true });
+}
+
+static size_t offset_of(const gw_writer *writer, uint64_t index)
+{
+    return index % writer->ring.length * writer->payload.stride;
+}
+
+int gw_writer_begin(gw_writer *writer, uint64_t index, gw_grain *grain)
+{
+    GW_TRY(GW_USABLE(writer));
+    GW_TRY(GW_SIZED(grain));
+    const struct gw_ring *ring = &writer->ring;
+    GW_TRY(gw_check_grains(ring));
+    GW_TRY(gw_check_range("the index, which must rise,", index, writer->next, GW_MAX_INDEX));
+
+    struct gw_slot_use *use = &writer->slots[index % ring->length];
+    gw_writer_abandon(writer);
+    gw_completions_wait(writer->queue.completions, use->commits, GW_NEVER);
+    GW_TRY(gw_gate_claim(&writer->gate, use->occupant, writer->timeout_ns));
+    gw_announce_grain(&writer->publisher, index, use->occupant);
+
+    use->occupant = writer->next = index + 1;
+    writer->is_open = true;
+    writer->index = index;
+    writer->slices = 0;
+    *grain = (gw_grain){
+        .struct_size = grain->struct_size,
+        .memory = writer->payload.memory,
+        .index = index,
+        .data = writer->payload.data + offset_of(writer, index),
+        .device_data = gw_payload_device_at(&writer->payload, offset_of(writer, index)),
+        .metadata = gw_ring_slot(ring, index)->metadata,
+        .size = ring->format.grain_bytes,
+        .slices = ring->format.slices,
+        .field = gw_ring_field(ring, index),
+        .token = ++writer->token,
+    };
+    gw_sized_zero_rest(grain, sizeof *grain);
+    return GW_OK;
+}
+
+static inline int check_open(const gw_writer *writer, const gw_grain *grain)
+{
+    GW_TRY(GW_USABLE(writer));
+    GW_TRY(GW_SIZED(grain));
+    if (!writer->is_open || gw_ring_is_audio(&writer->ring) || grain->token != writer->token ||
+        grain->index != writer->index)
+        return gw_fail(GW_ERR_STATE, "grain %ju is not open for writing", (uintmax_t)grain->index);
+    return GW_OK;
+}
+
+static inline int check_extent(const gw_writer *writer, uint32_t slices, uint64_t size)
+{
+    const gw_format *format = &writer->ring.format;
+    bool may_vary = format->flags & GW_FORMAT_VARIABLE;
+
+    if (may_vary ? size > format->grain_bytes : size != format->grain_bytes)
+        return gw_fail(GW_ERR_SIZE, "a grain of flow %s has %s%ju bytes, not %ju", writer->place.id,
+                       may_vary ? "at most " : "", (uintmax_t)format->grain_bytes, (uintmax_t)size);
+    return gw_check_range("the count of slices", slices, writer->slices, format->slices);
+}
+
+/* Store what goes with the slices. Readers heed none of it until the slices are published. */
+static inline struct gw_commit stage(gw_writer *writer, gw_grain *grain, uint32_t slices)
+{
+    struct gw_slot *slot = gw_ring_slot(&writer->ring, writer->index);
+    struct gw_commit commit = { .index = writer->index, .time = gw_time_now(), .slices = slices };
+    bool is_first = writer->slices == 0;
+
+    writer->slices = grain->valid_slices = slices;
+    writer->is_open = slices < writer->ring.format.slices;
+    if (is_first) {
+        GW_STORE(slot->size, grain->size, relaxed);
+        GW_STORE(slot->origin_time, grain->origin_time_ns, relaxed);
+    }
+    GW_STORE(slot->commit_time, commit.time, relaxed);
+    return commit;
+}
+
+int gw_writer_commit(gw_writer *writer, gw_grain *grain, uint32_t slices)
+{
+    GW_TRY(check_open(writer, grain));
+    GW_TRY(check_extent(writer, slices, grain->size));
+    if (slices > writer->slices)
+        gw_commit_now(writer, stage(writer, grain, slices));
+    return GW_OK;
+}
+
+int gw_writer_commit_after(gw_writer *writer, gw_grain *grain, uint32_t slices, void *stream)
+{
+    uint64_t stream_id = 0;
+
+    GW_TRY(check_open(writer, grain));
+    GW_TRY(check_extent(writer, slices, grain->size));
+    GW_TRY(gw_commit_prepare(writer, stream, &stream_id));
+    if (slices == writer->slices)
+        return GW_OK;
+    return gw_commit_after(writer, stage(writer, grain, slices), stream, stream_id);
+}
+
+int gw_writer_put(gw_writer *writer, gw_grain *grain, const void *buffer, size_t bytes,
+                  uint32_t slices)
+{
+    GW_TRY(check_open(writer, grain));
+    GW_TRY(GW_NOT_NULL(buffer));
+    GW_TRY(check_extent(writer, slices, bytes));
+
+    struct gw_plan plan =
+        gw_plan_slices(&writer->ring.format, bytes, writer->slices, slices,
+                       writer->payload.data + offset_of(writer, writer->index), buffer);
+    GW_TRY(gw_mover_copy(&writer->mover, &writer->payload, GW_INTO_PAYLOAD, &plan));
+    grain->size = bytes;
+    return gw_writer_commit(writer, grain, slices);
+}
+
+int gw_writer_abort(gw_writer *writer, gw_grain *grain)
+{
+    GW_TRY(check_open(writer, grain));
+    gw_writer_abandon(writer);
+    return GW_OK;
+}

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The inside of a gw_writer. */
+#ifndef GW_WRITER_WRITER_H
+#define GW_WRITER_WRITER_H
+
+#include "handle.h"
+#include "memory/completions.h"
+#include "ring/lossless.h"
+#include "ring/publish.h"
+#include "route/mover.h"
+
+#include <grainway/writer.h>
+
+/* Something to publish: slices of grain `index`, or the samples from `index` to `end`. */
+struct gw_commit {
+    uint64_t index;
+    uint64_t end;
+    uint64_t time;
+    uint32_t slices;
+    bool invalid;
+    bool stored_by_gpu;
+};
+
+/* The commits that wait for a stream, or for others that do. */
+struct gw_commit_queue {
+    struct gw_completions *completions;
+    struct gw_commit *commits;
+    struct gw_region headers; /* Of a device flow, registered so that its GPU can store to them. */
+    bool all_by_gpu;          /* Every waiting commit is stored by the GPU... */
+    uint64_t stream;          /* ...in this one stream. */
+    atomic_bool failed;
+    char failure[GW_MESSAGE_SIZE / 4];
+};
+
+/* The writer's own record of a slot: it does not trust what others could write. */
+struct gw_slot_use {
+    uint64_t occupant; /* One past the index of its grain, or 0. */
+    uint64_t commits;  /* How many of the queue's must be done before it is free. */
+};
+
+struct gw_writer {
+    unsigned epoch;
+    bool is_open;          /* A grain or window is. */
+    uint64_t token;        /* Names it. */
+    uint64_t index;        /* Its index, or first sample. */
+    uint64_t count;        /* Its samples. */
+    uint32_t slices;       /* Committed of it. */
+    uint64_t next;         /* The least index that may be begun. */
+    uint64_t settled;      /* Audio: the ring has sound or silence up to here... */
+    uint64_t sounding_end; /* ...and sound up to here. */
+    struct gw_slot_use *slots;
+    int64_t timeout_ns;
+
+    struct gw_ring ring;
+    struct gw_publisher publisher;
+    struct gw_payload payload;
+    struct gw_mover mover;
+    struct gw_commit_queue queue;
+    struct gw_gate gate;
+    struct gw_ipc_server *server;
+    struct gw_place place;
+};
+
+/* Publish at once, or behind the commits that are waiting. */
+void gw_commit_now(gw_writer *writer, struct gw_commit commit);
+
+/* Check a stream and get ready to follow it. A stream that has failed passes. */
+int gw_commit_prepare(gw_writer *writer, void *stream, uint64_t *stream_id);
+
+/* Publish behind the work on that stream. If this fails, the commit is published as invalid. */
+int gw_commit_after(gw_writer *writer, struct gw_commit commit, void *stream, uint64_t stream_id);
+
+/* Wait for all commits: GW_OK, GW_ERR_TIMEOUT, or GW_ERR_GPU once after a failure. */
+int gw_commit_drain(gw_writer *writer, uint64_t deadline);
+
+/* Set up what lets a GPU commit by itself. Without it, commits are a little slower. */
+void gw_commit_queue_open(gw_writer *writer);
+void gw_commit_queue_close(gw_writer *writer);
+
+/* Publish the open grain, if there is one, as invalid. */
+void gw_writer_abandon(gw_writer *writer);
+
+#endif
