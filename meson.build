@@ -38,6 +38,13 @@ if have_cuda
   kernel_header = generator(find_program('sh'), output: '@PLAINNAME@.h',
     arguments: ['-c', '"$0" --const --static --padd 0 --name "$1" "$2" > "$3"',
                 cuda_root / 'bin/bin2c', '@BASENAME@_ptx', '@INPUT@', '@OUTPUT@'])
+  # kernels.process('name.cu') gives name.ptx.h, which defines name_ptx for cuModuleLoadData().
+  kernels = generator(find_program('sh'), output: '@BASENAME@.ptx.h', depfile: '@BASENAME@.d',
+    arguments: ['-ec', '''bin=$0 name=$1 out=$2; shift 2; ''' +
+                '''"$bin/nvcc" --ptx --Werror=all-warnings -MD -MT "$out" -o "$out.ptx" "$@"; ''' +
+                '''"$bin/bin2c" --const --static --padd 0 --name "$name" "$out.ptx" > "$out"''',
+                cuda_root / 'bin', '@BASENAME@_ptx', '@OUTPUT@',
+                '-MF', '@DEPFILE@', '@EXTRA_ARGS@', '@INPUT@'])
 endif
 
 subdir('include')
