@@ -6,8 +6,8 @@
 
 #include <strings.h>
 
-/* A quick run measures for this share of the time, and leaves 720p out. */
-#define QUICK_SHARE 0.15
+/* A quick run is this many times shorter, and leaves 720p out. */
+#define QUICKER 6
 
 const char *const suite_names[SUITE_COUNT] = { "host", "gpu", "scale" };
 const char *const impl_names[IMPL_COUNT] = { "grainway", "floor", "mxl" };
@@ -70,7 +70,7 @@ static size_t add_trials(const struct experiment *experiment, const struct selec
                 .frame = &frames[size],
                 .wait = wait,
                 .shown = shown,
-                .seconds = experiment->seconds * (selection->quick ? QUICK_SHARE : 1),
+                .duration_ns = experiment->milliseconds * MS / (selection->quick ? QUICKER : 1),
                 .figures = map_shared(sizeof(struct figure[MAX_CASES][IMPL_COUNT])),
             };
         }

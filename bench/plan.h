@@ -70,9 +70,9 @@ struct trial;
 struct experiment {
     enum suite suite;
     void (*run)(const struct trial *trial);
-    unsigned waits; /* A bit for each enum wait. */
-    unsigned sizes; /* A bit for each enum size. */
-    double seconds; /* Of measuring, in each trial of a full run. */
+    unsigned waits;        /* A bit for each enum wait. */
+    unsigned sizes;        /* A bit for each enum size. */
+    unsigned milliseconds; /* Of measuring, in each trial of a full run. */
     bool has_mxl;
     struct bench_case cases[MAX_CASES];
 };
@@ -90,7 +90,7 @@ struct trial {
     const struct frame *frame;
     enum wait wait;
     unsigned shown; /* A bit for each case that was asked for. */
-    double seconds;
+    uint64_t duration_ns;
     struct figure (*figures)[IMPL_COUNT]; /* By case; in memory that all processes share. */
 };
 

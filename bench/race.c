@@ -11,7 +11,8 @@ static void append(struct series *series, double value)
     if (series->count == series->capacity) {
         series->capacity = 2 * series->capacity + 64;
         series->values = reallocarray(series->values, series->capacity, sizeof value);
-        need(series->values != NULL, "keeping samples");
+        if (!series->values)
+            fail("no memory for %zu samples", series->capacity);
     }
     series->values[series->count++] = value;
 }
@@ -60,7 +61,7 @@ bool race_next(struct race *race)
      * one core with a spinning thread, so the pin comes after the first round. */
     if (round == 1 && place == 0) {
         pair_pin(is_writer() ? WRITER : READER);
-        race->deadline = now_ns() + (uint64_t)(race->trial->seconds * SECOND);
+        race->deadline = now_ns() + race->trial->duration_ns;
     }
     bool late = round > 1 && place == 0 && now_ns() >= race->deadline;
     if (pair_swap(late) > 0 || late) {

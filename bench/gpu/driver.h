@@ -41,9 +41,7 @@
     X(cuMemMap)                       \
     X(cuMemUnmap)                     \
     X(cuMemSetAccess)                 \
-    X(cuMemcpyAsync)                  \
-    X(cuMemcpyHtoDAsync)              \
-    X(cuMemcpyDtoHAsync)
+    X(cuMemcpyAsync)
 
 /* Valid after gpu_start(). */
 extern struct driver {

@@ -138,12 +138,9 @@ static void gpu_close(struct channel *channel)
     floor_close(channel);
 }
 
-static void start_copy(const struct flow *flow, char *to, const char *from, size_t bytes)
+static void start_copy(void *to, const void *from, size_t bytes)
 {
-    if (flow->to == &device_place)
-        CUDA(cuMemcpyHtoDAsync, address_of(to), from, bytes, driver.stream);
-    else
-        CUDA(cuMemcpyDtoHAsync, to, address_of(from), bytes, driver.stream);
+    CUDA(cuMemcpyAsync, address_of(to), address_of(from), bytes, driver.stream);
 }
 
 static const void *gpu_acquire(struct channel *channel, uint64_t index)
@@ -161,8 +158,7 @@ static const void *gpu_acquire(struct channel *channel, uint64_t index)
     for (uint32_t done = 0, ready; done < frame->lines; done = ready) {
         ready = floor_await(&gpu->floor, done + 1);
         ready = ready < frame->lines ? ready : frame->lines;
-        start_copy(&channel->flow, copy + done * line_bytes, slot + done * line_bytes,
-                   (ready - done) * line_bytes);
+        start_copy(copy + done * line_bytes, slot + done * line_bytes, (ready - done) * line_bytes);
     }
     device_place.finish();
     return copy;
@@ -170,16 +166,14 @@ static const void *gpu_acquire(struct channel *channel, uint64_t index)
 
 static void gpu_put(struct channel *channel, const void *buffer)
 {
-    CUDA(cuMemcpyAsync, address_of(floor_slot(floor_of(channel))), address_of(buffer),
-         channel->flow.frame->bytes, driver.stream);
+    start_copy(floor_slot(floor_of(channel)), buffer, channel->flow.frame->bytes);
     device_place.finish();
     floor_commit(channel, channel->flow.frame->lines);
 }
 
 static void gpu_get(struct channel *channel, void *buffer)
 {
-    CUDA(cuMemcpyAsync, address_of(buffer), address_of(floor_slot(floor_of(channel))),
-         channel->flow.frame->bytes, driver.stream);
+    start_copy(buffer, floor_slot(floor_of(channel)), channel->flow.frame->bytes);
     device_place.finish();
 }
 
