@@ -10,9 +10,7 @@ bench_deps = [grainway_dep, jansson_dep, threads_dep, dl_dep, cc.find_library('m
 if have_cuda
   bench_sources += files('gpu/buffers.c', 'gpu/driver.c', 'gpu/floor.c', 'gpu/place.c',
                          'gpu/routes.c')
-  bench_sources += kernel_header.process(custom_target(
-    input: 'gpu/kernels.cu', output: 'kernels.ptx', depend_files: 'pattern.h',
-    command: [nvcc, '--ptx', '--Werror=all-warnings', '-o', '@OUTPUT@', '@INPUT@']))
+  bench_sources += kernels.process('gpu/kernels.cu')
   bench_deps += cuda_headers_dep
 else
   bench_sources += files('gpu/absent.c')
