@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Running grainway-bench and reading its rows. */
+#include "bench.h"
+
+#include <sched.h>
+
+struct program bench_run(const char *const *argv, int status)
+{
+    struct program bench = program_run(argv);
+
+    assert_that(bench.status == status, "exit status %d, not %d: %s", bench.status, status,
+                bench.err);
+    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    return bench;
+}
+
+json_t *rows_parse(const char *lines)
+{
+    json_t *rows = json_array();
+
+    while (*lines) {
+        size_t length = strcspn(lines, "\n");
+        json_t *row = json_loadb(lines, length, JSON_REJECT_DUPLICATES, NULL);
+
+        assert_that(json_is_object(row) && lines[length], "not a row: %.*s", (int)length, lines);
+        json_array_append_new(rows, row);
+        lines += length + 1;
+    }
+    return rows;
+}
+
+const char *row_text(const json_t *row, const char *key)
+{
+    const char *value = json_string_value(json_object_get(row, key));
+
+    assert_that(value && *value, "no %s in %s", key, json_dumps(row, 0));
+    return value;
+}
+
+void require_two_cpus(void)
+{
+    cpu_set_t allowed;
+
+    ck_assert_int_eq(sched_getaffinity(0, sizeof allowed, &allowed), 0);
+    if (CPU_COUNT(&allowed) < 2)
+        skip("the benchmark needs two CPUs");
+}

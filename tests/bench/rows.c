@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What scripts may rely on in the benchmark's output. No test here looks at a speed. */
+#include "bench.h"
+
+#include <sched.h>
+#include <stdlib.h>
+
+static const struct {
+    const char *name;
+    bool may_skip;
+    const char *cases[12];
+} suites[] = {
+    { "host",
+      false,
+      { "handoff", "acquire", "first-lap", "later-lap", "writer-death", "restart", "interrupt" } },
+    { "gpu",
+      true,
+      { "handoff", "handoff-kernel", "handoff-sync", "upload", "upload-sliced", "download",
+        "put-pageable", "get-managed", "ipc-gpu-memory", "download-host-memory" } },
+    { "scale",
+      false,
+      { "paced", "open-640", "commit-read-640", "memory-640", "descriptors", "idle",
+        "handle-memory" } },
+};
+
+static bool is(const json_t *row, const char *key, const char *value)
+{
+    return strcmp(row_text(row, key), value) == 0;
+}
+
+static double row_number(const json_t *row, const char *key)
+{
+    assert_that(json_is_number(json_object_get(row, key)), "no %s in %s", key, json_dumps(row, 0));
+    return json_number_value(json_object_get(row, key));
+}
+
+/* The one row of @p impl with the same case, wait and bytes as @p row. */
+static const json_t *row_beside(const json_t *rows, const json_t *row, const char *impl)
+{
+    const json_t *found = NULL;
+
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *other = json_array_get(rows, i);
+
+        if (is(other, "impl", impl) && is(other, "case", row_text(row, "case")) &&
+            is(other, "wait", row_text(row, "wait")) &&
+            row_number(other, "bytes") == row_number(row, "bytes")) {
+            assert_that(!found, "a second row like %s", json_dumps(other, 0));
+            found = other;
+        }
+    }
+    assert_that(found, "no %s row beside %s", impl, json_dumps(row, 0));
+    return found;
+}
+
+static void check_figures(const json_t *row)
+{
+    ck_assert_int_gt(json_integer_value(json_object_get(row, "samples")), 0);
+    ck_assert_double_gt(row_number(row, "p50_us"), 0);
+    ck_assert_double_ge(row_number(row, "p99_us"), row_number(row, "p50_us"));
+    ck_assert_int_eq(json_is_number(json_object_get(row, "value")),
+                     json_is_string(json_object_get(row, "unit")));
+}
+
+static void check_comparison(const json_t *row, const json_t *floor)
+{
+    double ratio = row_number(row, "p50_us") / row_number(floor, "p50_us");
+
+    ck_assert_double_eq_tol(row_number(row, "times_floor"), ratio, ratio / 1000);
+    if (!json_object_get(row, "met"))
+        return;
+    /* A target starts "<= 1.1" or ">= 30". The figure is rounded, so a tie decides nothing. */
+    const char *target = row_text(row, "target");
+    double limit = strtod(target + 2, NULL), measured = row_number(row, "measured");
+    if (measured != limit)
+        ck_assert_int_eq(json_is_true(json_object_get(row, "met")),
+                         (measured < limit) == (*target == '<'));
+}
+
+static void check_row(const json_t *rows, const json_t *row, bool may_skip)
+{
+    const json_t *floor = row_beside(rows, row, "floor");
+
+    ck_assert(is(row, "impl", "grainway") || is(row, "impl", "floor") || is(row, "impl", "mxl"));
+    ck_assert(is(row, "wait", "spin") || is(row, "wait", "block"));
+    ck_assert_int_gt(json_integer_value(json_object_get(row, "bytes")), 0);
+    row_beside(rows, row, "grainway");
+    if (json_object_get(row, "skipped")) {
+        const char *reason = row_text(row, "skipped");
+
+        assert_that(may_skip || is(row, "impl", "mxl"), "skipped: %s", reason);
+        ck_assert_ptr_null(json_object_get(row, "p50_us"));
+        return;
+    }
+    check_figures(row);
+    if (is(row, "impl", "grainway"))
+        check_comparison(row, floor);
+}
+
+TEST_WITH(a_quick_run_keeps_the_row_contract, .cases = (int)COUNT_OF(suites), .seconds = 300)
+{
+    require_two_cpus();
+    struct program bench = bench_run(BENCH(suites[_i].name, "--quick", "--json"), 0);
+    json_t *rows = rows_parse(bench.out);
+
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        ck_assert(is(json_array_get(rows, i), "suite", suites[_i].name));
+        check_row(rows, json_array_get(rows, i), suites[_i].may_skip);
+    }
+    for (const char *const *name = suites[_i].cases; *name; name++)
+        assert_contains(bench.out, text("\"case\": \"%s\"", *name));
+    json_decref(rows);
+}
+
+TEST(only_the_cases_asked_for_are_shown_in_any_letter_case)
+{
+    struct program bench =
+        bench_run(BENCH("--json", "--case", "Interrupt", "HOST", "--case=restart", "--quick"), 0);
+    json_t *rows = rows_parse(bench.out);
+
+    ck_assert_uint_eq(json_array_size(rows), 4);
+    ck_assert(is(json_array_get(rows, 0), "case", "restart"));
+    ck_assert(is(json_array_get(rows, 3), "case", "interrupt"));
+    json_decref(rows);
+}
+
+TEST(without_mxl_its_row_is_skipped_and_its_target_not_judged)
+{
+    require_two_cpus();
+    setenv("GRAINWAY_MXL", text("%s\"\n\xff:libmxl.so.1", scratch_path("absent")), 1);
+    json_t *rows = rows_parse(bench_run(BENCH("--case=acquire", "--quick", "--json"), 0).out);
+    const json_t *ours = json_array_get(rows, 0);
+
+    assert_contains(row_text(row_beside(rows, ours, "mxl"), "skipped"), scratch_path("absent"));
+    assert_contains(row_text(ours, "target"), "mxl");
+    ck_assert_ptr_null(json_object_get(ours, "met"));
+    json_decref(rows);
+}
+
+TEST(on_one_cpu_rows_are_skipped_with_the_reason)
+{
+    cpu_set_t one;
+
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    ck_assert_int_eq(sched_setaffinity(0, sizeof one, &one), 0);
+    json_t *rows = rows_parse(bench_run(BENCH("--case=handoff", "--json"), 0).out);
+
+    ck_assert_uint_gt(json_array_size(rows), 0);
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        assert_contains(row_text(json_array_get(rows, i), "skipped"), "two CPUs");
+    json_decref(rows);
+}
+
+TEST(the_table_shows_ratios_and_verdicts)
+{
+    require_two_cpus();
+    struct program bench = bench_run(BENCH("--case=interrupt", "--quick"), 0);
+
+    assert_contains(bench.out, "x floor");
+    assert_contains(bench.out, "wanted <= 100 ms at p99");
+    ck_assert(strstr(bench.out, " met: ") || strstr(bench.out, " MISSED: "));
+}
+
+TEST(a_report_has_the_rows_a_table_and_the_machine)
+{
+    struct program bench = bench_run(
+        BENCH("--case=interrupt", "--quick", "--json", "--report", scratch_path("report")), 0);
+    const char *table = file_read(scratch_path("report/report.md"), NULL);
+
+    assert_contains(bench.out, "interrupt");
+    ck_assert_str_eq(file_read(scratch_path("report/results.jsonl"), NULL), bench.out);
+    assert_contains(table, "\n| host | interrupt | block | 4096 | ");
+    assert_contains(table, "\n- Processor: ");
+    assert_contains(table, text("\n- Grainway %s, a quick run", gw_version()));
+}
