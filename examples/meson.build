@@ -13,10 +13,8 @@ if have_cuda
                   '-L/usr/lib/@0@-linux-gnu/stubs'.format(host_machine.cpu_family()), '-lcuda']
   if cc.has_multi_link_arguments(libcuda_args)
     foreach role, kernel : {'writer': 'draw', 'reader': 'measure'}
-      ptx = custom_target(input: kernel + '.cu', output: kernel + '.ptx', depend_files: 'v210.h',
-        command: [nvcc, '--ptx', '--Werror=all-warnings', '-o', '@OUTPUT@', '@INPUT@'])
       cuda_examples += executable('cuda-' + role, 'cuda_@0@.c'.format(role), 'kernel.c',
-        kernel_header.process(ptx),
+        kernels.process(kernel + '.cu'),
         dependencies: [grainway_dep, cuda_headers_dep],
         link_args: libcuda_args,
       )

@@ -43,9 +43,6 @@ static int open_and_receive(const struct invocation *call, const struct read_opt
         .memory = o->placement.memory,
         .gpu = o->placement.gpu,
         .max_held = 1,
-        /* Audio must not wait for a full window: a lossless writer that has sent a shorter one
-         * waits for us. Grains then come in part too, and are extended. */
-        .min_slices = 1,
         .start = o->plan.start.from,
         .start_index = o->plan.start.index,
     };

@@ -22,7 +22,8 @@ struct receiver {
     const struct receive_plan *plan;
     gw_flow_info info;
     gw_route_info route;
-    uint64_t batch;  /* Indices at a time: one grain, or a window of samples. */
+    bool attached;   /* To the writer that `info` and `route` describe. */
+    uint64_t batch;  /* Audio: the samples of a window. */
     uint8_t *buffer; /* A grain, or a window in both orders. */
     int64_t deadline_ns;
     uint64_t began_ns; /* TAI. What was committed earlier has an age, not a latency. */
@@ -75,12 +76,8 @@ static int take_grain(struct receiver *r, struct piece *piece)
 
     if (status != GW_OK)
         return status;
-    if (grain.valid_slices < grain.slices)
-        status = gw_reader_extend(r->reader, &grain, grain.slices, time_left(r));
-    if (status == GW_OK) {
-        note_latency(r, grain.commit_time_ns, gw_time_now());
-        status = gw_reader_get(r->reader, &grain, r->buffer, r->info.format.grain_bytes);
-    }
+    note_latency(r, grain.commit_time_ns, gw_time_now());
+    status = gw_reader_get(r->reader, &grain, r->buffer, r->info.format.grain_bytes);
     *piece = (struct piece){ grain.index, 1, grain.lost, grain.size };
     int verdict = gw_reader_release(r->reader, &grain);
     return status != GW_OK ? status : verdict;
@@ -170,50 +167,60 @@ static int follow_writer(struct receiver *r)
         status = gw_reader_route(r->reader, &r->route);
     if (status == GW_OK && r->info.format.kind == GW_KIND_AUDIO)
         r->batch = MIN(r->batch, samples_per_window(&r->info));
+    r->attached = status == GW_OK;
     return status;
+}
+
+/* Act on the gw_status of an attempt that brought nothing. Returns an exit status. */
+static int handle_miss(struct receiver *r, int status)
+{
+    switch (status) {
+    case GW_ERR_ENDED:
+    case GW_ERR_WRITER_DIED:
+        r->writer_gone = status;
+        r->attached = false;
+        report_note("the writer %s; waiting for the next",
+                    status == GW_ERR_ENDED ? "ended the flow" : "died");
+        return 0;
+    case GW_ERR_OVERWRITTEN:
+    case GW_ERR_INVALID_GRAIN:
+        return time_left(r) == 0 && r->plan->patience_ns > 0 ? report_timeout(r) : 0;
+    case GW_ERR_INTERRUPTED:
+        return 0;
+    case GW_ERR_TIMEOUT:
+        return report_timeout(r);
+    default:
+        return report_failure("%s", gw_error_message());
+    }
+}
+
+static int take(struct receiver *r, struct piece *piece)
+{
+    int status = r->attached ? GW_OK : follow_writer(r);
+
+    if (status != GW_OK)
+        return status;
+    return r->info.format.kind == GW_KIND_AUDIO ? take_window(r, piece) : take_grain(r, piece);
 }
 
 static int receive_all(struct receiver *r)
 {
-    bool attached = true;
+    int status = 0;
 
+    r->began_ns = gw_time_now();
     r->deadline_ns = deadline_after(r->plan->patience_ns);
-    while (r->received < r->plan->count && !r->output->closed && !stop_requested()) {
+    while (!status && r->received < r->plan->count && !r->output->closed && !stop_requested()) {
         struct piece piece = { 0 };
-        int status = attached ? GW_OK : follow_writer(r);
-        if (status == GW_OK)
-            status = r->info.format.kind == GW_KIND_AUDIO ? take_window(r, &piece)
-                                                          : take_grain(r, &piece);
-        attached = status != GW_ERR_ENDED && status != GW_ERR_WRITER_DIED;
-        if (settle_start(r, status, &piece) && status == GW_OK)
-            continue;
-        switch (status) {
-        case GW_OK:
-            if (deliver(r, &piece) != 0)
-                return EXIT_FAILURE;
+        int taken = take(r, &piece);
+        bool afresh = settle_start(r, taken, &piece);
+        if (taken == GW_ERR_ENDED && r->plan->count == UNLIMITED)
             break;
-        case GW_ERR_ENDED:
-        case GW_ERR_WRITER_DIED:
-            if (status == GW_ERR_ENDED && r->plan->count == UNLIMITED)
-                return 0;
-            r->writer_gone = status;
-            report_note("the writer %s; waiting for the next",
-                        status == GW_ERR_ENDED ? "ended the flow" : "died");
-            break;
-        case GW_ERR_OVERWRITTEN:
-        case GW_ERR_INVALID_GRAIN:
-            if (time_left(r) == 0 && r->plan->patience_ns > 0)
-                return report_timeout(r);
-            break;
-        case GW_ERR_INTERRUPTED:
-            break;
-        case GW_ERR_TIMEOUT:
-            return report_timeout(r);
-        default:
-            return report_failure("%s", gw_error_message());
-        }
+        if (taken != GW_OK)
+            status = handle_miss(r, taken);
+        else if (!afresh)
+            status = deliver(r, &piece);
     }
-    return 0;
+    return status;
 }
 
 static int check_complete(const struct receiver *r)
@@ -227,27 +234,34 @@ static int check_complete(const struct receiver *r)
     return loss_of(r) == 0 ? 0 : EXIT_FAILURE;
 }
 
-static void summarise(const struct receiver *r)
+static void summarise_route(const gw_route_info *route)
 {
-    const struct latencies *latencies = &r->latencies;
+    static const char *const copies[] = { "zero copy", "one copy", "two copies" };
+
+    report_note("route %s, %s, into %s memory%s%s", route->name, copies[MIN(route->copies, 2)],
+                gw_memory_name(route->memory), *route->reason ? ": " : "", route->reason);
+}
+
+static void summarise_counts(const struct receiver *r)
+{
     gw_reader_stats stats = stats_of(r);
     uint64_t loss = loss_of(r);
+    struct text start = { "" }, causes = { "" }, restarts = { "" };
 
-    report_note("route %s, %s, into %s memory%s%s", r->route.name,
-                r->route.copies == 0   ? "zero copy"
-                : r->route.copies == 1 ? "1 copy"
-                                       : "2 copies",
-                gw_memory_name(r->route.memory), *r->route.reason ? ": " : "", r->route.reason);
+    if (r->received > 0)
+        start = text_printf(" from index %" PRIu64, r->first_index);
+    if (loss > 0)
+        causes = text_printf(" (%" PRIu64 " overwritten or skipped, %" PRIu64 " invalid)",
+                             loss - stats.invalid, stats.invalid);
+    if (stats.restarts > 0)
+        restarts = text_printf(", %s", text_count(stats.restarts, "restart").chars);
     report_note("%s read%s, %" PRIu64 " lost%s%s",
-                text_count(r->received, text_unit(&r->info.format)).chars,
-                r->received ? text_printf(" from index %" PRIu64, r->first_index).chars : "", loss,
-                loss ? text_printf(" (%" PRIu64 " overwritten or skipped, %" PRIu64 " invalid)",
-                                   loss - stats.invalid, stats.invalid)
-                           .chars
-                     : "",
-                stats.restarts
-                    ? text_printf(", %s", text_count(stats.restarts, "restart").chars).chars
-                    : "");
+                text_count(r->received, text_unit(&r->info.format)).chars, start.chars, loss,
+                causes.chars, restarts.chars);
+}
+
+static void summarise_latency(const struct latencies *latencies)
+{
     if (latencies->count == 0)
         report_note("latency unknown: no commit was timed while reading");
     else
@@ -256,20 +270,17 @@ static void summarise(const struct receiver *r)
                     text_duration((int64_t)latencies->max_ns).chars);
 }
 
-static int await_flow(struct receiver *r)
+static int report_no_flow(const struct receive_plan *plan, int status)
 {
-    const struct receive_plan *plan = r->plan;
+    bool names_domain = strchr(plan->flow, ':');
 
-    r->deadline_ns = deadline_after(plan->patience_ns);
-    int status = follow_writer(r);
-    if (status == GW_ERR_TIMEOUT)
-        return report_failure("timed out: flow %s was not found%s%s within %s", plan->flow,
-                              strchr(plan->flow, ':') ? "" : " in ",
-                              strchr(plan->flow, ':') ? "" : plan->domain,
-                              text_duration(plan->patience_ns).chars);
     if (status == GW_ERR_INTERRUPTED)
         return report_failure("stopped while waiting for flow %s", plan->flow);
-    return status == GW_OK ? 0 : report_library(status);
+    if (status != GW_ERR_TIMEOUT)
+        return report_library(status);
+    return report_failure("timed out: flow %s was not found%s%s within %s", plan->flow,
+                          names_domain ? "" : " in ", names_domain ? "" : plan->domain,
+                          text_duration(plan->patience_ns).chars);
 }
 
 int receive_flow(gw_reader *reader, struct output *output, const struct receive_plan *plan)
@@ -281,24 +292,26 @@ int receive_flow(gw_reader *reader, struct output *output, const struct receive_
         .info.struct_size = sizeof r.info,
         .route.struct_size = sizeof r.route,
         .batch = UNLIMITED,
+        .deadline_ns = deadline_after(plan->patience_ns),
     };
-    int status = await_flow(&r);
+    const gw_format *format = &r.info.format;
+    int status = follow_writer(&r);
 
-    if (!status)
-        status = output_start(output);
-    if (status)
-        return status;
-    r.buffer =
-        calloc(r.info.format.kind == GW_KIND_AUDIO ? 2 * r.batch : 1, r.info.format.grain_bytes);
+    if (status != GW_OK)
+        return report_no_flow(plan, status);
+    r.buffer = calloc(format->kind == GW_KIND_AUDIO ? 2 * r.batch : 1, format->grain_bytes);
     if (!r.buffer)
         return report_errno("allocating a buffer for flow %s", r.info.id);
-    report_note("flow %s: %s at %s", r.info.id, text_format(&r.info.format).chars,
-                text_rate(r.info.format.rate).chars);
-    r.began_ns = gw_time_now();
-    status = receive_all(&r);
+    report_note("flow %s: %s at %s", r.info.id, text_format(format).chars,
+                text_rate(format->rate).chars);
+    status = output_start(output);
+    if (!status)
+        status = receive_all(&r);
     if (!status)
         status = check_complete(&r);
-    summarise(&r);
+    summarise_route(&r.route);
+    summarise_counts(&r);
+    summarise_latency(&r.latencies);
     free(r.buffer);
     return status;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The command and the CUDA examples with pinned and device memory: on a GPU if there is one, and
- * else on the stand-in driver. */
+ * else on the stand-in driver, which runs C versions of the kernels. */
 #include "cli.h"
 #include "gpu/select.h"
 #include "gpu/standin/standin.h"
@@ -96,13 +96,6 @@ TEST(a_machine_without_a_gpu_is_told_so)
     assert_contains(assert_exit(run("grainway doctor"), 0)->out, "finds no GPU");
 }
 
-static void require_kernels(void)
-{
-    driver_use_best();
-    if (!driver_is_real())
-        skip("the examples' kernels need a real GPU");
-}
-
 /* Sample @p position of a line, in the order Cb Y Cr Y. */
 static uint32_t v210_sample(const char *line, size_t position)
 {
@@ -134,7 +127,7 @@ TEST_EACH(the_cuda_reader_measures_in_place_what_the_host_would, memories)
     const size_t width = 1280, lines = 6, stride = 3456, frames = 20;
     const char *input = make_input("in", frames * lines * stride);
 
-    require_kernels();
+    driver_use_best();
     struct program *reader = start("cuda-reader " ID);
     assert_exit(run("grainway write " VIDEO " --size %zux%zu --memory %s --input in --lossless "
                     "--start-index 0",
@@ -150,7 +143,7 @@ TEST_EACH(the_cuda_reader_measures_in_place_what_the_host_would, memories)
 
 TEST(the_cuda_writer_draws_a_ramp_from_black_to_white)
 {
-    require_kernels();
+    driver_use_best();
     struct program *writer = start("cuda-writer " ID " 250");
     struct program *reader = assert_exit(run("grainway read " ID " --count 1 " PATIENT), 0);
     ck_assert_uint_eq(reader->out_bytes, 5529600);

@@ -138,7 +138,7 @@ static void assert_harmless(const char *output)
 TEST(a_hostile_label_stays_text)
 {
     static const char label[] = "\033]0;owned\a\"},\\\nforged\r\x7f\xc2\x9b[2J %s caf\xc3\xa9";
-    static const char *const commands[] = { "ls", "info " ID, "top --count 1 --interval 0.01" };
+    static const char *const commands[] = { "ls", ("info " ID), "top --count 1 --interval 0.01" };
 
     ck_assert_int_eq(setenv("LABEL", label, 1), 0);
     assert_harmless(assert_exit(run(KEEP " --count 1 --label \"$LABEL\""), 0)->err);

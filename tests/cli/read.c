@@ -57,11 +57,16 @@ TEST(a_count_that_the_flow_cannot_meet_times_out)
     assert_read(108, 109);
 }
 
-TEST(a_stalled_writer_times_out)
+TEST(a_writer_that_stalls_inside_a_grain_yields_the_one_before_and_a_timeout)
 {
+    gw_grain grain = { .struct_size = sizeof grain };
     gw_writer *writer = open_video_writer(0, 4);
 
+    write_grain(writer, 100);
+    assert_ok(gw_writer_begin(writer, 101, &grain));
+    assert_ok(gw_writer_commit(writer, &grain, 8));
     assert_says(run(READ " --timeout 0.1"), 1, "timed out");
+    assert_read(100);
     gw_writer_close(writer);
 }
 
@@ -86,7 +91,6 @@ TEST(skipped_and_invalid_grains_are_losses_and_do_not_count)
     await_bytes("out", 2 * FRAME_BYTES);
     assert_ok(gw_writer_begin(writer, 103, &grain));
     assert_ok(gw_writer_commit(writer, &grain, 8));
-    sleep_ns(50 * MILLISECONDS); /* So that the reader is likely to hold it. */
     assert_ok(gw_writer_abort(writer, &grain));
     write_grain(writer, 104);
     assert_says(reader, 1, "3 grains read from index 100, 2 lost");
