@@ -144,7 +144,7 @@ TEST(closing_a_writer_publishes_its_pending_commits_first)
 
 static void commit_samples_behind_a_gate(const struct stage *stage)
 {
-    const uint64_t count = 1000;
+    const uint64_t count = 600;
     struct gate *gate = gate_close(stage->first);
     producer_queue_samples(stage->producer, FIRST, count, stage->first);
     producer_queue_samples(stage->producer, FIRST + count, count, stage->second);
@@ -153,11 +153,11 @@ static void commit_samples_behind_a_gate(const struct stage *stage)
     for (uint64_t first = FIRST; first < FIRST + 3 * count; first += count)
         assert_status(try_samples(stage->reader, first, count, BRIEFLY), GW_ERR_TIMEOUT);
 
-    /* These samples take the places of those that are held up. */
+    /* A writer stays within half a ring of what it has published. */
     gate_open_soon(gate);
     producer_queue_samples(stage->producer, FIRST + 3 * count, 2 * count, stage->second);
     ck_assert(gate_is_open(gate));
-    read_samples(stage->reader, FIRST + count, 2 * count);
+    read_samples(stage->reader, FIRST, 3 * count);
     read_samples(stage->reader, FIRST + 3 * count, 2 * count);
 }
 

@@ -78,6 +78,7 @@ TEST(the_current_context_is_left_as_it_was_found)
     driver_use_best();
     gpu_start(0);
     CUcontext primary = gpu.context;
+    assert_cuda(cuda.cuCtxSetCurrent(NULL));
     gpu_start_own_context(0);
     use_the_library(primary, primary);
     use_the_library(primary, gpu.context);

@@ -5,14 +5,10 @@ endif
 
 subdir('standin')
 
-test_kernels = custom_target(input: 'support/kernels.cu', output: 'kernels.ptx', depfile: 'kernels.d',
-  command: [nvcc, '--ptx', '--Werror=all-warnings', '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@',
-            '@INPUT@'],
-)
 gpu_support_dep = declare_dependency(
   link_with: static_library('gpu-support',
     'support/flows.c', 'support/gpu.c', 'support/launch.c', 'support/payload.c', 'support/peer.c',
-    'support/producer.c', kernel_header.process(test_kernels),
+    'support/producer.c', kernels.process('support/kernels.cu'),
     include_directories: [tests_inc, public_inc],
     dependencies: [check_dep, cuda_headers_dep, uuid_dep],
   ),

@@ -139,7 +139,8 @@ static int attempt_reader(const void *argument)
     const struct path *path = argument;
     gw_reader *reader = NULL;
     gw_grain grain = { .struct_size = sizeof grain };
-    int status = try_reader((gw_reader_config){ .memory = path->to }, &reader);
+    int status =
+        try_reader((gw_reader_config){ .memory = path->to, .gpu = GW_GPU(gpu.device) }, &reader);
     ck_assert_int_eq(reader != NULL, status == GW_OK);
     if (status == GW_OK)
         status = gw_reader_acquire(reader, FIRST, PATIENCE, &grain);

@@ -21,7 +21,8 @@ static struct place buffer_of(uint64_t kind)
 {
     static struct place buffers[BUFFER_KINDS];
     if (!place_pointer(buffers[kind]))
-        buffers[kind] = place_at(buffer_new(kind, 1 + LARGEST_GRAIN + GUARD_BYTES), 1);
+        buffers[kind] =
+            place_at(buffer_new((enum buffer_kind)kind, 1 + LARGEST_GRAIN + GUARD_BYTES), 1);
     return buffers[kind];
 }
 

@@ -39,7 +39,7 @@ static char *resolve(CUcontext context, const struct transfer *shape, struct row
                      unsigned use)
 {
     if (shape->height > 1 && (rows.pitch < shape->width || rows.pitch > MAX_PITCH)) {
-        misuse(CUDA_ERROR_INVALID_VALUE, "the pitch is less than the width, or too large");
+        report_misuse("the pitch is less than the width, or too large");
         return NULL;
     }
     return space_resolve(context, rows.address, (shape->height - 1) * rows.pitch + shape->width,

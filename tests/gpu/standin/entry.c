@@ -39,11 +39,10 @@ void announce_change(void)
     pthread_cond_broadcast(&changed);
 }
 
-CUresult misuse(CUresult result, const char *what)
+void report_misuse(const char *what)
 {
     fprintf(stderr, "stand-in CUDA driver: %s: %s\n", current_function, what);
     counters.misuses++;
-    return result;
 }
 
 void *allocate(size_t bytes)

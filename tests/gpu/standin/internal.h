@@ -44,8 +44,14 @@ void unlock(void);
 void await_change(void);
 void announce_change(void);
 
-/* Report and count a mistake of the caller's. Returns `result`. */
-CUresult misuse(CUresult result, const char *what);
+void report_misuse(const char *what);
+
+/* Report and count a mistake of the caller's. */
+static inline CUresult misuse(CUresult result, const char *what)
+{
+    report_misuse(what);
+    return result;
+}
 
 /* Zeroed memory, or the end of the process. */
 void *allocate(size_t bytes);
@@ -132,13 +138,18 @@ static inline CUdeviceptr as_address(const void *pointer)
     return (CUdeviceptr)(uintptr_t)pointer;
 }
 
+/* NULL, which stands for pageable memory, is too. */
+static inline bool region_on_host(const struct region *region)
+{
+    return !region || region->kind == REGION_PINNED || region->kind == REGION_REGISTERED;
+}
+
 CUdeviceptr space_reserve(size_t size, size_t alignment);
 struct region *region_add(struct region region);
 void region_remove(struct region *region);
 struct region *region_overlapping(CUdeviceptr address, size_t size); /* Reservations aside. */
 struct region *region_reservation(CUdeviceptr address);
 struct region *region_owned_by(CUcontext context);
-bool region_on_host(const struct region *region); /* NULL, for pageable memory, is too. */
 size_t regions_allocated_on(int gpu);
 
 /* Where `context` finds these bytes; NULL, after reporting a misuse, if it may not use them so. */

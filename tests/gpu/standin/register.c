@@ -87,6 +87,6 @@ CUresult cuMemHostUnregister(void *p)
     ENTER(IN_CONTEXT | CLEANUP);
     unsigned char resident;
     if (mincore((char *)p - as_address(p) % (unsigned)getpagesize(), 1, &resident) != 0)
-        misuse(CUDA_SUCCESS, "the memory was unmapped while it was registered");
+        report_misuse("the memory was unmapped while it was registered");
     return memory_free(as_address(p), 1U << REGION_REGISTERED);
 }

@@ -80,11 +80,6 @@ struct region *region_owned_by(CUcontext context)
     return NULL;
 }
 
-bool region_on_host(const struct region *region)
-{
-    return !region || region->kind == REGION_PINNED || region->kind == REGION_REGISTERED;
-}
-
 size_t regions_allocated_on(int gpu)
 {
     size_t bytes = 0;
@@ -125,7 +120,7 @@ char *space_resolve(CUcontext context, CUdeviceptr address, size_t size, unsigne
     const struct region *region = region_overlapping(address, size > 0 ? size : 1);
     const char *problem = address ? objection(region, context, address, size, use) : "null pointer";
     if (problem) {
-        misuse(CUDA_ERROR_INVALID_VALUE, problem);
+        report_misuse(problem);
         return NULL;
     }
     return region ? region->bytes + offset_in(region, address) : as_pointer(address);

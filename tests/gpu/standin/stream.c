@@ -137,8 +137,7 @@ static CUresult find(CUstream handle, CUstream *found)
     for (*found = LIST_FIRST(&streams); *found; *found = LIST_NEXT(*found, link))
         if (*found == handle && !handle->destroyed)
             return handle->context->failure;
-    misuse(CUDA_ERROR_INVALID_HANDLE, "no such stream");
-    return CUDA_ERROR_INVALID_HANDLE;
+    return misuse(CUDA_ERROR_INVALID_HANDLE, "no such stream");
 }
 
 CUresult work_submit(CUstream handle, struct work *work, uint64_t *serial)

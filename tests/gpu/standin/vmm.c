@@ -95,7 +95,7 @@ static struct backing *find(CUmemGenericAllocationHandle handle)
     for (struct backing *each = LIST_FIRST(&backings); each; each = LIST_NEXT(each, link))
         if (as_address(each) == handle && !each->released)
             return each;
-    misuse(CUDA_ERROR_INVALID_VALUE, "no such allocation handle");
+    report_misuse("no such allocation handle");
     return NULL;
 }
 
@@ -271,7 +271,7 @@ static struct region *find_mapping(CUdeviceptr address, size_t size)
     if (region && region->kind == REGION_MAPPED && region->address == address &&
         region->size == size)
         return region;
-    misuse(CUDA_ERROR_INVALID_VALUE, "that is not the range that was mapped");
+    report_misuse("that is not the range that was mapped");
     return NULL;
 }
 

@@ -15,8 +15,8 @@
 struct flow {
     const gw_domain *domain;
     const char *format;
-    uint32_t width, height, interlace;
     uint64_t max_grain_bytes;
+    uint32_t width, height, interlace;
     uint32_t memory, gpu, ring, flags, readers;
     int64_t timeout_ns;
 };

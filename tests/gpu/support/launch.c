@@ -58,6 +58,7 @@ void kernels_load(void)
 
 void queue_fill(CUstream stream, struct place place, struct byte_job job)
 {
+    assert_that(place.host || place.device, "the bytes to fill have no address");
     job.data = place.device ? place.device : place.host;
     if (place.device && job.bytes > 0)
         launch(fill_kernel, job.bytes, stream, &job);
