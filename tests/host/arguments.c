@@ -42,7 +42,8 @@ TEST(null_arguments_of_domain_calls_are_named)
 TEST(null_arguments_of_definitions_and_opens_are_named)
 {
     gw_writer_config config = SIZED(gw_writer_config, .definition = VIDEO());
-    gw_definition_config data = SIZED(gw_definition_config, .format = "smpte291", .rate = { 50 });
+    gw_definition_config data =
+        SIZED(gw_definition_config, .format = "smpte291", .rate = { 50, 1 });
     gw_writer *writer;
     gw_reader *reader;
     char *json;
@@ -178,7 +179,6 @@ static const struct {
     bool audio;
     gw_writer_config config;
 } bad_writers[] = {
-    { "flags", false, { .flags = 1U << 31 } },
     { "memory", false, { .memory = 4 } },
     { "ring", false, { .ring = 1 } },
     { "ring", false, { .ring = 16385 } },
@@ -202,14 +202,13 @@ TEST_EACH(a_writers_field_that_is_out_of_range_is_named, bad_writers)
 TEST(a_ring_of_over_64_gib_is_refused_before_any_is_reserved)
 {
     assert_refused(TRY_WRITER(.definition = VIDEO(.width = 7680, .height = 4320), .ring = 800));
-    assert_contains(gw_error_message(), "64 GiB");
+    assert_contains(gw_error_message(), "68719476736");
 }
 
 static const struct {
     const char *named;
     gw_reader_config config;
 } bad_readers[] = {
-    { "flags", { .flags = 1U << 31 } },
     { "memory", { .memory = 4 } },
     { "max_held", { .max_held = 257 } },
     { "start", { .start = 4 } },
@@ -233,5 +232,14 @@ TEST(other_arguments_out_of_range_are_refused)
     assert_refused(gw_reader_seek(reader, GW_START_INDEX, GW_NO_INDEX));
     assert_refused(gw_reader_verdict(reader, 12345, 0));
     assert_refused(gw_group_wait(&reader, 1, SECONDS, 0, 0, NULL));
-    assert_refused(gw_domain_collect(test_domain(), 1U << 31, NULL));
+}
+
+TEST(flags_of_a_later_release_are_refused)
+{
+    const uint32_t flag = 1U << 31;
+    assert_status(TRY_WRITER(.flags = flag), GW_ERR_UNSUPPORTED);
+    WRITER();
+    assert_status(TRY_READER(.flags = flag), GW_ERR_UNSUPPORTED);
+    assert_status(gw_domain_collect(test_domain(), flag, NULL), GW_ERR_UNSUPPORTED);
+    assert_contains(gw_error_message(), "0x80000000");
 }

@@ -14,7 +14,7 @@
 #define LINES 16
 #define LINE_BYTES ((size_t)256)
 #define GRAIN_BYTES (LINES * LINE_BYTES)
-#define RING 10
+#define RING UINT64_C(10)
 
 /* A wait that is meant to run out. */
 #define MOMENT (30 * MILLISECONDS)

@@ -77,7 +77,7 @@ TEST(s13_picture_and_sound_line_up)
         expect_window(programme.readers[SOUND], first, first_sample(frame + 1) - first);
         ck_assert_uint_eq(first_sample(frame + 5) - first, 8008);
     }
-    ck_assert_uint_eq(stats_of(programme.readers[SOUND]).delivered, FRAMES / 5 * 8008);
+    ck_assert_uint_eq(stats_of(programme.readers[SOUND]).delivered, FRAMES / 5 * UINT64_C(8008));
 }
 
 TEST(a_group_waits_for_its_last_grain_and_its_last_sample)

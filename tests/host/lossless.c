@@ -60,16 +60,17 @@ TEST(a_held_grain_is_safe_while_later_ones_are_released)
     write_grains(writer, RING, 2 * RING - 1);
 }
 
-TEST(a_jump_in_the_indices_waits_for_everything_that_it_would_lose)
+TEST(a_jump_in_the_indices_loses_no_grain_from_before_it)
 {
     gw_writer *writer = HASTY_WRITER();
     gw_reader *reader = READER();
     write_grains(writer, 0, 2);
     expect_run(reader, 0, 1);
-    expect_held_back(writer, 1005);
+    write_grains(writer, 1005, 1011);
+    expect_held_back(writer, 1012);
     expect_next(reader, 2);
-    write_grains(writer, 1005, 1005 + RING - 1);
-    expect_held_back(writer, 1005 + RING);
+    write_grains(writer, 1012, 1014);
+    expect_held_back(writer, 1015);
     ck_assert_uint_eq(expect_next(reader, 1005), 1002);
 }
 

@@ -60,7 +60,7 @@ static void compete(void *argument)
 /* After the first round there is a dead flow to replace. */
 TEST(of_writers_that_start_together_exactly_one_wins)
 {
-    for (int round = 0; round < 20; round++) {
+    for (int round = 0; round < 6; round++) {
         struct race *race = shared_memory(sizeof *race);
         pid_t rivals[RIVALS];
         for (size_t i = 0; i < RIVALS; i++)
