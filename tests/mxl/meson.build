@@ -1,0 +1,22 @@
+# Beside the suites, which find their data relative to themselves.
+foreach name : ['expected.json', 'mxl-v1-domain.tar.gz']
+  configure_file(input: 'golden' / name, output: name, copy: true)
+endforeach
+
+# The benchmark declares libmxl's interface.
+libmxl_inc = include_directories('../../bench')
+both_sides = files('export.c', 'ours.c', 'theirs.c')
+
+suites += {
+  'name': 'mxl-host',
+  'sources': both_sides + files('archive.c', 'definitions.c', 'faults.c', 'files.c', 'golden.c',
+                                'import.c', 'lifecycle.c'),
+  'include_directories': libmxl_inc,
+  'dependencies': [jansson_dep],
+}
+suites += {
+  'name': 'mxl-gpu',
+  'sources': both_sides + files('device.c'),
+  'include_directories': libmxl_inc,
+  'c_args': ['-DWRITER_MEMORY=GW_MEMORY_PINNED'],
+}
