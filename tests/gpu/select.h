@@ -2,6 +2,7 @@
 /** @file
  * Chooses the CUDA driver for a test, its children and the programs that it runs: the real one if
  * that has a GPU, else the stand-in. $GRAINWAY_TEST_DRIVER, "real" or "standin", settles it.
+ * $GRAINWAY_TEST_REAL_ONLY=1 takes the real one and skips what needs the stand-in.
  *
  * Any suite may include this; it needs nothing from meson. Choose before anything in the process
  * has used CUDA, and fork before that too.
@@ -17,6 +18,7 @@
 
 #define DRIVER_SONAME "libcuda.so.1"
 #define DRIVER_VARIABLE "GRAINWAY_TEST_DRIVER"
+#define REAL_ONLY_VARIABLE "GRAINWAY_TEST_REAL_ONLY"
 
 static inline const char *standin_directory(void)
 {
@@ -29,6 +31,8 @@ static inline const char *standin_directory(void)
 /** Use the stand-in, with one GPU unless its variables (standin/standin.h) say otherwise. */
 static inline void driver_use_standin(void)
 {
+    if (env_number(REAL_ONLY_VARIABLE, 0))
+        skip("it needs the stand-in");
     const char *directory = standin_directory(), *others = getenv("LD_LIBRARY_PATH");
     /* The loader read that variable at start; but it also matches what is loaded, by soname. */
     assert_that(dlopen(text("%s/" DRIVER_SONAME, directory), RTLD_NOW), "%s", dlerror());
@@ -51,7 +55,8 @@ static inline void driver_prepare(void)
 {
     if (getenv(DRIVER_VARIABLE))
         return;
-    bool has_gpu = child_wait(child_start(driver_probe, NULL)) == 0;
+    bool has_gpu =
+        env_number(REAL_ONLY_VARIABLE, 0) || child_wait(child_start(driver_probe, NULL)) == 0;
     setenv(DRIVER_VARIABLE, has_gpu ? "real" : "standin", 1);
 }
 
