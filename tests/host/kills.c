@@ -9,10 +9,13 @@
 #include <unistd.h>
 
 #define FOLLOWERS 2
+#define WINDOW UINT64_C(480)
 #define MEBIBYTE (1 << 20)
 
-/* Each writer uses the same indices, but a pattern of its own, and tells which in origin_time_ns.
- */
+static bool audio; /* The kind of flow in this test. */
+
+/* Each video writer uses the same indices but a pattern of its own, and has its number in
+ * origin_time_ns. Each audio writer has indices of its own. */
 static uint64_t pattern_of(uint64_t writer, uint64_t index)
 {
     return writer << 32 | index;
@@ -41,13 +44,19 @@ static void write_in_slices(gw_writer *writer, uint64_t number, uint64_t index)
     }
 }
 
+/* Every eighth window falls short, which leaves a gap. */
+static void write_window(gw_writer *writer, uint64_t number, uint64_t step)
+{
+    write_samples(writer, pattern_of(number, step * WINDOW), step % 8 ? WINDOW : WINDOW - 5);
+}
+
 static void live(void *argument)
 {
     const struct life *life = argument;
     for (;;) {
-        gw_writer *writer = WRITER();
+        gw_writer *writer = WRITER(.definition = audio ? AUDIO() : NULL);
         for (uint64_t index = 0; index < life->grains; index++) {
-            write_in_slices(writer, life->number, index);
+            (audio ? write_window : write_in_slices)(writer, life->number, index);
             if (index % 16 == 15)
                 sleep_ns(100000);
         }
@@ -55,20 +64,40 @@ static void live(void *argument)
     }
 }
 
-static void take_grain(gw_reader *reader, gw_grain *grain, struct follower *follower)
+static void judge(struct follower *follower, uint64_t writer, bool intact, int verdict)
 {
-    int extended = gw_reader_extend(reader, grain, LINES, GW_FOREVER);
-    uint64_t writer = grain->origin_time_ns;
-    bool intact = pattern_matches(grain->data, grain->valid_slices * LINE_BYTES,
-                                  pattern_of(writer, grain->index));
-    int verdict = gw_reader_release(reader, grain);
     if (verdict == GW_ERR_OVERWRITTEN || verdict == GW_ERR_INVALID_GRAIN)
         return;
     assert_ok(verdict);
-    assert_ok(extended);
-    assert_that(intact && writer >= follower->writer, "a wrong grain of writer %" PRIu64, writer);
+    assert_that(intact && writer >= follower->writer, "wrong data from writer %" PRIu64, writer);
     follower->writer = writer;
     follower->good++;
+}
+
+static int take_grain(gw_reader *reader, struct follower *follower)
+{
+    gw_grain grain = SIZED(gw_grain);
+    int status = gw_reader_next(reader, GW_FOREVER, &grain);
+    if (status != GW_OK)
+        return status;
+    bool whole = gw_reader_extend(reader, &grain, LINES, GW_FOREVER) == GW_OK;
+    uint64_t writer = grain.origin_time_ns;
+    bool intact =
+        whole && pattern_matches(grain.data, GRAIN_BYTES, pattern_of(writer, grain.index));
+    judge(follower, writer, intact, gw_reader_release(reader, &grain));
+    return GW_OK;
+}
+
+static int take_window(gw_reader *reader, struct follower *follower)
+{
+    gw_window window = SIZED(gw_window);
+    int status = gw_reader_next_samples(reader, 1000, GW_FOREVER, &window);
+    if (status != GW_OK)
+        return status;
+    uint64_t writer = window.first >> 32;
+    bool intact = pattern_matches_window(&window);
+    judge(follower, writer, intact, gw_reader_release_samples(reader, &window));
+    return GW_OK;
 }
 
 static void follow(void *argument)
@@ -76,14 +105,11 @@ static void follow(void *argument)
     struct follower *follower = argument;
     gw_reader *reader = READER(.flags = GW_READER_AWAIT, .min_slices = follower->min_slices);
     for (;;) {
-        gw_grain grain = SIZED(gw_grain);
-        int status = gw_reader_next(reader, GW_FOREVER, &grain);
-        if (status == GW_OK)
-            take_grain(reader, &grain, follower);
-        else if (status == GW_ERR_WRITER_DIED)
+        int status = (audio ? take_window : take_grain)(reader, follower);
+        if (status == GW_ERR_WRITER_DIED)
             follower->deaths++;
-        else
-            assert_status(status, GW_ERR_ENDED);
+        else if (status != GW_ERR_ENDED)
+            assert_ok(status);
     }
 }
 
@@ -128,8 +154,9 @@ static void live_and_die(uint64_t number, uint64_t creation_ns, const struct fol
     child_kill(child);
 }
 
-TEST_WITH(readers_survive_writers_killed_at_any_moment, .seconds = 1800)
+TEST_WITH(readers_survive_writers_killed_at_any_moment, .cases = 2, .seconds = 1800)
 {
+    audio = _i == 1;
     uint64_t kills = env_number("GW_TEST_KILLS", 100), creation_ns = time_to_create(NULL, RING);
     struct follower *followers = shared_memory(FOLLOWERS * sizeof *followers);
     atomic_uint *opened = shared_memory(sizeof *opened);
@@ -148,10 +175,10 @@ TEST_WITH(readers_survive_writers_killed_at_any_moment, .seconds = 1800)
     for (size_t i = 0; i < COUNT_OF(readers); i++)
         child_kill(readers[i]);
 
-    note("%" PRIu64 " kills, %u of which left a half-made flow; %u opens", kills, in_creation,
+    note("%" PRIu64 " kills, with a half-made flow after %u; %u opens", kills, in_creation,
          *opened);
     for (size_t i = 0; i < FOLLOWERS; i++)
-        note("reader %zu: %" PRIuFAST64 " good grains, %" PRIuFAST64 " deaths reported", i,
+        note("reader %zu: %" PRIuFAST64 " good reads, %" PRIuFAST64 " deaths reported", i,
              followers[i].good, followers[i].deaths);
     collect(0);
     ck_assert_uint_eq(directory_entries(domain_path()), 0);
@@ -182,11 +209,11 @@ TEST(s6_death_during_creation_leaves_nothing)
     unsigned kills = 0, in_creation = 0;
     for (; kills < 30 || in_creation == 0; kills++) {
         pid_t child = child_start(create_and_stay, (void *)definition);
-        sleep_ns((int64_t)random_below(creation_ns));
+        sleep_ns((int64_t)random_below(creation_ns + creation_ns / 2));
         child_kill(child);
         in_creation += half_made_flow_exists();
     }
-    note("%u kills, %u of which left a half-made flow", kills, in_creation);
+    note("%u kills, with a half-made flow after %u", kills, in_creation);
 
     WRITER(.definition = definition, .ring = LARGE_RING);
     child_kill(opener);
