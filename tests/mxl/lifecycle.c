@@ -29,6 +29,16 @@ static gw_reader *reader_after_first_writer(enum medium medium)
     return reader;
 }
 
+/* MXL does not record an audio writer's first sample, so a reader has to be told where that is. */
+static void expect_successor(gw_reader *reader, enum medium medium, uint64_t earlier, bool is_mxl)
+{
+    if (medium == AUDIO && is_mxl) {
+        assert_ok(gw_reader_attach(reader, PATIENCE));
+        assert_ok(gw_reader_seek(reader, GW_START_INDEX, start_of(medium, earlier)));
+    }
+    expect_writer(reader, medium, earlier);
+}
+
 static int wait_status(gw_reader *reader, enum medium medium, int64_t timeout_ns)
 {
     gw_window window = { .struct_size = sizeof window };
@@ -85,10 +95,7 @@ MXL_TEST_WITH(a_reader_goes_on_after_an_mxl_writer_ends, KINDS)
     writer = their_writer(definition_of(medium));
     assert_status(wait_status(reader, medium, 200 * MILLISECONDS), GW_ERR_TIMEOUT);
     their_write(&writer, start_of(medium, 1), COUNT);
-    /* MXL does not record its first sample, so the reader is told where that is. */
-    if (medium == AUDIO)
-        assert_ok(gw_reader_seek(reader, GW_START_INDEX, start_of(medium, 1)));
-    expect_writer(reader, medium, 1);
+    expect_successor(reader, medium, 1, true);
 }
 
 typedef pid_t writer_process_fn(enum medium medium, uint64_t first, uint64_t count);
@@ -108,13 +115,33 @@ MXL_TEST_WITH(a_reader_outlives_killed_writers_of_both_libraries, COUNT_OF(succe
         writer_process_fn *start = successions[variant / KINDS][turn];
         pid_t process = start(medium, start_of(medium, turn), COUNT);
         if (reader)
-            expect_writer(reader, medium, turn);
+            expect_successor(reader, medium, turn, start == their_writer_process);
         else
             reader = reader_after_first_writer(medium);
         ck_assert_int_eq((inspect(FLOW_ID).flags & GW_INFO_MXL_WRITER) != 0,
                          start == their_writer_process);
         assert_blocked_reader_sees_death(reader, medium, process);
     }
+}
+
+/* After a writer of ours, and one of MXL. The outage leaves old sound in the ring, unmarked. */
+MXL_TEST_WITH(a_reader_goes_on_by_itself_with_the_new_samples_of_mxl, 2)
+{
+    const uint64_t batches = 100, resumed = FIRST + (batches + 5) * BATCH;
+    pid_t process =
+        (variant == 0 ? our_writer_process : their_writer_process)(AUDIO, FIRST, batches);
+    gw_reader *reader = our_reader(FLOW_ID, (gw_reader_config){ 0 });
+    expect_batches(reader, FIRST + (batches - 1) * BATCH, 1);
+    assert_blocked_reader_sees_death(reader, AUDIO, process);
+
+    struct their_writer writer = their_writer(definition_of(AUDIO));
+    gw_window window = { .struct_size = sizeof window };
+    uint64_t next = resumed;
+    wait_until((their_write(&writer, next, 1), next += BATCH,
+                gw_reader_next_samples(reader, BATCH, 0, &window) == GW_OK));
+    ck_assert_uint_ge(window.first, resumed);
+    ck_assert(pattern_matches_window(&window));
+    assert_ok(gw_reader_release_samples(reader, &window));
 }
 
 MXL_TEST(a_grain_of_ours_that_mxl_overwrites_after_taking_over_is_reported)
