@@ -3,6 +3,7 @@
 #include "bench.h"
 
 #include <sched.h>
+#include <sys/statvfs.h>
 
 struct program bench_run(const char *const *argv, int status)
 {
@@ -37,11 +38,15 @@ const char *row_text(const json_t *row, const char *key)
     return value;
 }
 
-void require_two_cpus(void)
+void require_room(void)
 {
     cpu_set_t allowed;
+    struct statvfs space;
 
     ck_assert_int_eq(sched_getaffinity(0, sizeof allowed, &allowed), 0);
     if (CPU_COUNT(&allowed) < 2)
         skip("the benchmark needs two CPUs");
+    ck_assert_int_eq(statvfs(domain_path(), &space), 0);
+    if (space.f_bavail * space.f_frsize < 256000000)
+        skip("the benchmark needs 256 MB of tmpfs");
 }

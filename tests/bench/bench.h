@@ -19,7 +19,7 @@ json_t *rows_parse(const char *lines);
 /* A member that must be a string and not empty. */
 const char *row_text(const json_t *row, const char *key);
 
-/* The benchmark measures nothing on one CPU. */
-void require_two_cpus(void);
+/* Skip the test unless the benchmark has the CPUs and the tmpfs that it needs. */
+void require_room(void);
 
 #endif

@@ -80,7 +80,7 @@ static const char *start_and_find_flow(struct program *bench)
 {
     const char *flow;
 
-    require_two_cpus();
+    require_room();
     program_start(bench);
     wait_until((flow = find_flow()) != NULL);
     return flow;

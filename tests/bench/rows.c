@@ -99,7 +99,7 @@ static void check_row(const json_t *rows, const json_t *row, bool may_skip)
 
 TEST_WITH(a_quick_run_keeps_the_row_contract, .cases = (int)COUNT_OF(suites), .seconds = 300)
 {
-    require_two_cpus();
+    require_room();
     struct program bench = bench_run(BENCH(suites[_i].name, "--quick", "--json"), 0);
     json_t *rows = rows_parse(bench.out);
 
@@ -114,6 +114,7 @@ TEST_WITH(a_quick_run_keeps_the_row_contract, .cases = (int)COUNT_OF(suites), .s
 
 TEST(only_the_cases_asked_for_are_shown_in_any_letter_case)
 {
+    require_room();
     struct program bench =
         bench_run(BENCH("--json", "--case", "Interrupt", "HOST", "--case=restart", "--quick"), 0);
     json_t *rows = rows_parse(bench.out);
@@ -126,7 +127,7 @@ TEST(only_the_cases_asked_for_are_shown_in_any_letter_case)
 
 TEST(without_mxl_its_row_is_skipped_and_its_target_not_judged)
 {
-    require_two_cpus();
+    require_room();
     setenv("GRAINWAY_MXL", text("%s\"\n\xff:libmxl.so.1", scratch_path("absent")), 1);
     json_t *rows = rows_parse(bench_run(BENCH("--case=acquire", "--quick", "--json"), 0).out);
     const json_t *ours = json_array_get(rows, 0);
@@ -154,7 +155,7 @@ TEST(on_one_cpu_rows_are_skipped_with_the_reason)
 
 TEST(the_table_shows_ratios_and_verdicts)
 {
-    require_two_cpus();
+    require_room();
     struct program bench = bench_run(BENCH("--case=interrupt", "--quick"), 0);
 
     assert_contains(bench.out, "x floor");
