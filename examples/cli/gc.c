@@ -5,19 +5,23 @@
 #include "report.h"
 #include "text.h"
 
-static int report_kept(const struct invocation *call)
+static int summarise(const struct invocation *call, size_t removed)
 {
     struct flows flows;
     size_t kept = 0;
     int status = flows_load(call, &flows);
 
+    if (status)
+        return status;
     for (size_t i = 0; i < flows.count; i++)
         kept += flows.at[i].info.state == GW_FLOW_ENDED;
+    flows_free(&flows);
+    report_note("removed %s from %s", text_count(removed, "flow").chars,
+                gw_domain_path(call->domain));
     if (kept > 0)
         report_note("spared %s kept on purpose; --kept removes those too",
                     text_count(kept, "flow").chars);
-    flows_free(&flows);
-    return status;
+    return 0;
 }
 
 int gc_command(struct invocation *call)
@@ -36,7 +40,5 @@ int gc_command(struct invocation *call)
     /* Whether a missing domain is an error is for the listing to say. */
     if (collected != GW_OK && collected != GW_ERR_NOT_FOUND)
         status = report_library(collected);
-    report_note("removed %s from %s", text_count(removed, "flow").chars,
-                gw_domain_path(call->domain));
-    return status ? status : report_kept(call);
+    return summarise(call, removed) | status;
 }

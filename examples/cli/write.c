@@ -165,8 +165,11 @@ static int write_from_options(const gw_domain *domain, struct write_options *o)
     o->made.height = o->size.height;
     o->made.channels = o->writer.channels;
     o->made.max_grain_bytes = o->writer.max_grain_bytes;
-    if (gw_definition_make(&o->made, &text) != GW_OK)
+    if (gw_definition_make(&o->made, &text) != GW_OK) {
+        if (o->size.width == 0 && strstr(gw_error_message(), "frame_width"))
+            return report_usage("--format %s needs --size", o->made.format);
         return report_usage("%s", gw_error_message());
+    }
     o->writer.definition = text;
     int status = gw_definition_check(&o->writer, &info);
     status = status == GW_OK ? write_flow(domain, o, &info.format) : report_library(status);

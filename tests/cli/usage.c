@@ -48,7 +48,7 @@ static const struct refusal {
     { 2, "read " ID " --memory device:", "--memory wants" },
     { 2, "write", "--def or --format" },
     { 2, "write --format v210 --size 96x16", "needs --rate" },
-    { 2, "write --format v210 --rate 50", "width" },
+    { 2, "write --format v210 --rate 50", "needs --size" },
     { 2, "write --format v211 --size 96x16 --rate 50", "v211" },
     { 2, "write --def flow.json --size 96x16", "--def and --size" },
     { 2, "write --def - --input -", "both be standard input" },
