@@ -32,7 +32,7 @@ static bool is_kept(const struct gw_place *place)
 
     if (gw_ring_open(&ring, place, GW_RING_FILES) < 0)
         return false;
-    bool kept = (ring.flags & GW_EXTENSION_KEEP) && gw_ring_has_ended(&ring);
+    bool kept = gw_ring_is_kept(&ring);
     gw_ring_close(&ring);
     return kept;
 }

@@ -18,7 +18,7 @@ extern "C" {
  *   committed, or attaching to a new writer, is finished regardless.
  * - GW_ERR_ENDED or GW_ERR_WRITER_DIED, once, when the writer is gone and what is asked for will
  *   not come. Later calls wait for the next writer and go on from its first grain. Grains that
- *   are held stay valid.
+ *   are held stay valid; the rest of a flow that was removed is given up.
  * - GW_ERR_FORMAT_CHANGED, or a failure of gw_reader_open(), for the flow of a new writer.
  */
 typedef struct gw_reader gw_reader;

@@ -78,7 +78,8 @@ GW_API int gw_writer_put(gw_writer *writer, gw_grain *grain, const void *buffer,
 GW_API int gw_writer_abort(gw_writer *writer, gw_grain *grain);
 
 /** Open an audio window of up to half the ring, at or after the end of the last one. Samples that
- * are skipped, or were opened and never committed, become a gap.
+ * are skipped, or were opened and never committed, become a gap. Waits for the GPU while the
+ * window ends over half a ring past what is published.
  * @return GW_OK, GW_ERR_SIZE, or GW_ERR_TIMEOUT as for gw_writer_begin(). */
 GW_API int gw_writer_begin_samples(gw_writer *writer, uint64_t first, uint64_t count,
                                    gw_window *window);

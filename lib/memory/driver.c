@@ -94,16 +94,3 @@ int gw_cuda_check(CUresult result, const char *format, ...)
     return gw_fail(result == CUDA_ERROR_OUT_OF_MEMORY ? GW_ERR_GPU_MEMORY : GW_ERR_GPU,
                    "%s: %s (%s)", doing, reason ? reason : "unknown error", name ? name : "CUDA");
 }
-
-CUresult gw_cuda_enter(const struct gw_gpu *gpu)
-{
-    return gw_cuda.cuCtxPushCurrent(gpu->context);
-}
-
-CUresult gw_cuda_leave(CUresult result)
-{
-    CUcontext ours;
-
-    gw_cuda.cuCtxPopCurrent(&ours);
-    return result;
-}

@@ -78,14 +78,21 @@ bool gw_cuda_in_use(void);
 /* GW_OK for CUDA_SUCCESS; otherwise records what was being done, and the driver's reason. */
 int gw_cuda_check(CUresult result, const char *format, ...) GW_PRINTF(2);
 
-/* Make the GPU's context current; after a success, gw_cuda_leave() restores the caller's and
- * passes its argument on. */
-CUresult gw_cuda_enter(const struct gw_gpu *gpu);
-CUresult gw_cuda_leave(CUresult result);
+/* The result of an expression that is evaluated within the GPU's context, or the failure to enter
+ * that. The caller's context is current again afterwards. */
+#define GW_CUDA_IN(gpu, call)                                         \
+    __extension__({                                                   \
+        CUresult entered_ = gw_cuda.cuCtxPushCurrent((gpu)->context); \
+        entered_ == CUDA_SUCCESS ? gw_cuda_leave(call) : entered_;    \
+    })
 
-/* The result of an expression that is evaluated within the GPU's context. */
-#define GW_CUDA_IN(gpu, call) \
-    (gw_cuda_enter(gpu) == CUDA_SUCCESS ? gw_cuda_leave(call) : CUDA_ERROR_CONTEXT_IS_DESTROYED)
+static inline CUresult gw_cuda_leave(CUresult result)
+{
+    CUcontext ours;
+
+    gw_cuda.cuCtxPopCurrent(&ours);
+    return result;
+}
 
 static inline CUdeviceptr gw_cuda_address(const void *pointer)
 {

@@ -7,25 +7,46 @@
 
 #define LATEST_AUDIO_NS (10 * GW_MS)
 
-void gw_cursor_yield(gw_reader *reader)
+static void move_seat(const gw_reader *reader, struct gw_source *source)
 {
-    struct gw_source *source = reader->source;
-    uint64_t needed = reader->cursor.index;
+    uint64_t needed = source->cursor_needs;
 
-    if (!source || !source->seat.number)
-        return;
     for (uint32_t i = 0; i < reader->config.max_held; i++) {
-        if (reader->holds[i].source == source)
+        if (reader->holds[i].pinned == source)
             needed = gw_min(needed, reader->holds[i].index);
     }
     gw_lossless_move(&source->ring, &source->seat, needed);
+}
+
+void gw_cursor_pin(gw_reader *reader, struct gw_hold *hold)
+{
+    struct gw_source *source = reader->source;
+
+    if (!source->seat.number)
+        return;
+    pthread_mutex_lock(&reader->seating);
+    if (hold)
+        hold->pinned = source;
+    source->cursor_needs = reader->cursor.index;
+    move_seat(reader, source);
+    pthread_mutex_unlock(&reader->seating);
+}
+
+void gw_cursor_unpin(gw_reader *reader, struct gw_hold *hold)
+{
+    if (!hold->source->seat.number)
+        return;
+    pthread_mutex_lock(&reader->seating);
+    hold->pinned = NULL;
+    move_seat(reader, hold->source);
+    pthread_mutex_unlock(&reader->seating);
 }
 
 static void set(gw_reader *reader, enum gw_cursor_mode mode, uint64_t index)
 {
     reader->cursor.mode = mode;
     reader->cursor.index = index;
-    gw_cursor_yield(reader);
+    gw_cursor_pin(reader, NULL);
 }
 
 void gw_cursor_move(gw_reader *reader, uint64_t index)

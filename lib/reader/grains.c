@@ -70,6 +70,8 @@ static inline void deliver(gw_reader *reader, uint64_t index, const struct gw_gr
     hold->slot = view->slot;
     hold->data = payload->data + offset;
     hold->size = view->size;
+    hold->commit_time =
+        ring->extension ? view->commit_time : GW_LOAD(ring->mxl->write_time, relaxed);
     hold->slices = view->slices;
     if (!ring->extension)
         memset(hold->metadata, 0, sizeof hold->metadata);

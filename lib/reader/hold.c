@@ -21,7 +21,8 @@ int gw_holds_open(gw_reader *reader)
         return gw_fail_memory();
     while (count-- > 0) {
         reader->holds[count].number = count;
-        reader->free[reader->free_count++] = &reader->holds[count];
+        reader->holds[count].next_free = reader->free;
+        reader->free = &reader->holds[count];
     }
     return GW_OK;
 }
@@ -30,14 +31,15 @@ static void let_go(gw_reader *reader, struct gw_hold *hold)
 {
     struct gw_source *source = hold->source;
 
+    if (source->seat.number)
+        gw_cursor_unpin(reader, hold);
     hold->source = NULL;
     hold->token = 0;
-    reader->free[reader->free_count++] = hold;
+    hold->next_free = reader->free;
+    reader->free = hold;
     source->holds--;
     if (source != reader->source)
         gw_source_drop(reader, source);
-    else if (source->seat.number)
-        gw_cursor_yield(reader);
 }
 
 void gw_holds_close(gw_reader *reader)
@@ -53,11 +55,9 @@ void gw_holds_close(gw_reader *reader)
 
 /* MXL's tools show when a flow was last read, which its writer learns from this file. The flow's
  * own time serves as the clock, which costs nothing to read. */
-static void touch_access(struct gw_source *source)
+static void touch_access(struct gw_source *source, uint64_t time)
 {
-    uint64_t time = GW_LOAD(source->ring.mxl->write_time, relaxed);
-
-    if (time - source->touched_at < TOUCH_NS)
+    if (time < source->touched_at + TOUCH_NS)
         return;
     source->touched_at = time;
     utimensat(AT_FDCWD, gw_place_path(source->ring.place, GW_FILE_ACCESS).text, NULL,
@@ -70,11 +70,11 @@ static void finish(gw_reader *reader, struct gw_hold *hold, int verdict)
         reader->stats.overwritten += hold->count;
     else if (verdict == GW_ERR_INVALID_GRAIN)
         reader->stats.invalid += hold->count;
-    touch_access(hold->source);
+    touch_access(hold->source, hold->commit_time);
     let_go(reader, hold);
 }
 
-bool gw_holds_reap(gw_reader *reader)
+void gw_holds_reap(gw_reader *reader)
 {
     struct gw_release_queue *queue = &reader->queue;
 
@@ -83,7 +83,6 @@ bool gw_holds_reap(gw_reader *reader)
         const struct gw_release *release = &queue->releases[queue->reaped % GW_COMPLETIONS];
         finish(reader, release->hold, release->verdict);
     }
-    return queue->reaped < gw_completions_pushed(queue->completions);
 }
 
 static int wait_for_a_hold(gw_reader *reader, int64_t *timeout_ns)
@@ -115,9 +114,10 @@ int gw_hold_reserve(gw_reader *reader, int64_t *timeout_ns)
         gw_holds_reap(reader);
     if (reader->spare)
         return GW_OK;
-    if (reader->free_count == 0)
+    if (!reader->free)
         GW_TRY(wait_for_a_hold(reader, timeout_ns));
-    reader->spare = reader->free[--reader->free_count];
+    reader->spare = reader->free;
+    reader->free = reader->spare->next_free;
     reader->spare->index = GW_NO_INDEX;
     return GW_OK;
 }
@@ -137,7 +137,7 @@ struct gw_hold *gw_hold_deliver(gw_reader *reader, uint64_t index, uint64_t coun
     *lost = reader->cursor.lost;
     reader->cursor = (struct gw_cursor){ .mode = GW_AT_INDEX, .index = index + count };
     if (hold->source->seat.number)
-        gw_cursor_yield(reader);
+        gw_cursor_pin(reader, hold);
     return hold;
 }
 
@@ -205,6 +205,7 @@ static void judge(void *owner, uint64_t number, int status)
                gw_error_message());
     if (release->verdict == GW_OK)
         release->verdict = status < 0 ? GW_ERR_GPU : gw_hold_check(release->hold);
+    gw_cursor_unpin(reader, release->hold);
 }
 
 static void announce(void *owner)

@@ -48,6 +48,21 @@ static uint64_t follow_writer(struct gw_notifier *notifier, const struct gw_ring
     return signalled;
 }
 
+/* The reader has to see its writer go, which it only does when it is called. */
+static void rouse_reader(const struct gw_notifier *notifier)
+{
+    notifier->reader->probe_now = true;
+    eventfd_write(notifier->fd, 1);
+}
+
+/* While there is no writer. The reader may have had one that came and went unseen here. */
+static void idle(struct gw_notifier *notifier)
+{
+    if (notifier->reader->expecting)
+        rouse_reader(notifier);
+    sleep_on(notifier, &notifier->stopping, 0, GW_PROBE_NS);
+}
+
 static void *run(void *argument)
 {
     struct gw_notifier *notifier = argument;
@@ -56,21 +71,18 @@ static void *run(void *argument)
 
     while (!notifier->stopping) {
         int status = gw_ring_open(&ring, &notifier->reader->place, GW_RING_HEADER);
-        if (status == GW_OK) {
-            /* The reader may still be with an earlier writer, and have yet to see it go. */
-            notifier->reader->probe_now = true;
-            uint64_t activity = follow_writer(notifier, &ring);
-            notifier->reader->probe_now = true;
-            eventfd_write(notifier->fd, 1);
-            while (!notifier->stopping && !gw_ring_has_successor(&ring, activity))
-                sleep_on(notifier, &notifier->stopping, 0, GW_PROBE_NS);
-            gw_ring_close(&ring);
-        } else {
-            if (status != last)
-                eventfd_write(notifier->fd, 1);
-            sleep_on(notifier, &notifier->stopping, 0, GW_PROBE_NS);
-        }
+        if (status == GW_OK || status != last)
+            rouse_reader(notifier);
         last = status;
+        if (status < 0) {
+            idle(notifier);
+            continue;
+        }
+        uint64_t activity = follow_writer(notifier, &ring);
+        while (!notifier->stopping && !gw_ring_is_removed(&ring) &&
+               !gw_ring_has_successor(&ring, activity))
+            idle(notifier);
+        gw_ring_close(&ring);
     }
     return NULL;
 }
@@ -112,6 +124,14 @@ void gw_notifier_raise(const gw_reader *reader)
 
     if (notifier)
         eventfd_write(notifier->fd, 1);
+}
+
+void gw_notifier_prompt(const gw_reader *reader)
+{
+    const struct gw_notifier *notifier = reader->notifier;
+
+    if (notifier)
+        gw_futex_wake(&notifier->stopping);
 }
 
 void gw_notifier_clear(const gw_reader *reader)

@@ -65,6 +65,7 @@ int gw_reader_open(const gw_domain *domain, const char *flow, const gw_reader_co
         return gw_fail_memory();
 
     opened->epoch = gw_fork_epoch();
+    pthread_mutex_init(&opened->seating, NULL);
     int status = set_up(opened, domain, flow, config);
     if (status < 0)
         gw_reader_close(opened);
@@ -84,6 +85,7 @@ void gw_reader_close(gw_reader *reader)
     reader->source = NULL;
     gw_source_drop(reader, source);
     gw_mover_close(&reader->mover);
+    pthread_mutex_destroy(&reader->seating);
     free(reader);
 }
 
@@ -134,7 +136,7 @@ int gw_reader_seek(gw_reader *reader, uint32_t start, uint64_t index)
     GW_TRY(check_start(start, index));
     reader->config.start = start;
     reader->config.start_index = index;
-    if (reader->source)
+    if (reader->source && !reader->source->retired)
         gw_cursor_start(reader, start, index);
     return GW_OK;
 }

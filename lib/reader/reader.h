@@ -15,9 +15,11 @@
 struct gw_source {
     struct gw_ring ring;
     struct gw_routing route;
-    struct gw_seat seat;
+    struct gw_seat seat; /* Guarded by the reader's `seating`, like the next. */
+    uint64_t cursor_needs;
     unsigned holds;
     int gone;          /* GW_ERR_ENDED or GW_ERR_WRITER_DIED once that is known, else GW_OK. */
+    bool retired;      /* Only its header is left. */
     bool rewound;      /* An MXL writer has started anew, at lower indices, in the same files. */
     uint64_t activity; /* When the writer went. */
     uint64_t highest_head;
@@ -29,11 +31,14 @@ struct gw_source {
 /* A grain or window that is held, or is on its way to being delivered. */
 struct gw_hold {
     struct gw_source *source; /* NULL unless it was delivered. */
+    struct gw_hold *next_free;
+    const struct gw_source *pinned; /* Whose lossless writer waits for it. Guarded by `seating`. */
     const struct gw_slot *slot;
     uint64_t token; /* 0 once the application has let go. */
     uint64_t index;
     uint64_t count; /* 1 for a grain. */
     uint64_t size;
+    uint64_t commit_time; /* 0 for audio. */
     char *data;
     uint32_t slices; /* Delivered. */
     uint32_t copied; /* Slices whose copy was started. */
@@ -77,13 +82,14 @@ struct gw_reader {
 
     struct gw_hold *holds;
     struct gw_hold *spare; /* The next to be delivered; it keeps a copy that is under way. */
-    struct gw_hold *free[GW_MAX_HELD];
-    uint32_t free_count;
+    struct gw_hold *free;  /* A list. */
     uint64_t serial;
     struct gw_release_queue queue;
     struct gw_mover mover;
 
     /* Shared with other threads. */
+    pthread_mutex_t seating;
+    atomic_bool expecting; /* It has a source, and has not been told that the writer is gone. */
     _Atomic uint32_t interrupted;
     const _Atomic uint32_t *_Atomic asleep_on;
     atomic_bool probe_now;
@@ -114,6 +120,10 @@ int gw_source_open(gw_reader *reader);
 /* The same if the reader is waiting for one. GW_OK also if there is none yet. */
 int gw_source_follow(gw_reader *reader);
 
+/* Give back the memory of a flow that is over and that nobody could open again, unless grains of
+ * it are held: its successor may need the room. */
+void gw_source_retire(gw_reader *reader);
+
 /* Frees it unless it is in use. */
 void gw_source_drop(const gw_reader *reader, struct gw_source *source);
 
@@ -140,8 +150,10 @@ void gw_cursor_skip(gw_reader *reader, uint64_t index);
 /* Let a lossless writer get as far as @p end, for a request that lies beyond the ring. */
 void gw_cursor_make_way(gw_reader *reader, uint64_t end);
 
-/* Let a lossless writer have what is neither held nor ahead of the cursor. */
-void gw_cursor_yield(gw_reader *reader);
+/* Tell a lossless writer what is still needed: all from the cursor on, and the pinned holds.
+ * @p hold, unless it is NULL, is pinned first. Unpinning may be done on any thread. */
+void gw_cursor_pin(gw_reader *reader, struct gw_hold *hold);
+void gw_cursor_unpin(gw_reader *reader, struct gw_hold *hold);
 
 /* Whether a reader that has fallen behind should catch up, or else take all that is left. */
 bool gw_cursor_should_catch_up(const gw_reader *reader);
@@ -190,12 +202,13 @@ int gw_hold_copy_out(gw_reader *reader, const struct gw_hold *hold, const struct
 int gw_hold_release(gw_reader *reader, struct gw_hold *hold);
 int gw_hold_release_after(gw_reader *reader, struct gw_hold *hold, void *stream, uint64_t *ticket);
 
-/* Free the holds whose streams are done, and say whether others still wait. */
-bool gw_holds_reap(gw_reader *reader);
+/* Free the holds whose streams are done. */
+void gw_holds_reap(gw_reader *reader);
 
 /* notifier.c: the pollable descriptor. All accept a reader that has none. */
 
 void gw_notifier_raise(const gw_reader *reader);
+void gw_notifier_prompt(const gw_reader *reader); /* To look for a new flow now. */
 void gw_notifier_clear(const gw_reader *reader);
 void gw_notifier_close(gw_reader *reader);
 

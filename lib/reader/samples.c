@@ -46,6 +46,7 @@ static int take(gw_reader *reader, uint64_t first, uint64_t count, bool silent_g
         GW_TRY(copy_window(source, reader->spare, first, count));
 
     struct gw_hold *hold = gw_hold_deliver(reader, first, count, &lost);
+    hold->commit_time = 0;
     hold->size = count * source->ring.format.grain_bytes;
     *window = (gw_window){
         .struct_size = window->struct_size, .missing = missing, .lost = lost, .token = hold->token

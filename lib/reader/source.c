@@ -10,10 +10,21 @@ void gw_source_drop(const gw_reader *reader, struct gw_source *source)
 {
     if (!source || source == reader->source || source->holds > 0)
         return;
-    gw_lossless_leave(&source->ring, &source->seat);
     gw_route_close(&source->route);
     gw_ring_close(&source->ring);
     free(source);
+}
+
+void gw_source_retire(gw_reader *reader)
+{
+    struct gw_source *source = reader->source;
+
+    if (!reader->told || source->holds > 0 || source->rewound ||
+        (source->ring.memory != GW_MEMORY_DEVICE && !gw_ring_is_removed(&source->ring)))
+        return;
+    gw_route_close(&source->route);
+    gw_ring_unmap_body(&source->ring);
+    source->retired = true;
 }
 
 /* MXL's writers reuse the files, so one that restarts between two probes shows only thus. */
@@ -116,6 +127,8 @@ static void adopt(gw_reader *reader, struct gw_source *source)
 
     reader->source = source;
     reader->told = false;
+    reader->expecting = true;
+    gw_notifier_prompt(reader);
     reader->config.memory = route->memory; /* The application's pointers must stay of one kind. */
     if (reader->spare)
         reader->spare->index = GW_NO_INDEX;

@@ -6,9 +6,7 @@
 
 #include <errno.h>
 
-#define SPINS 256                /* Between two looks at the clock. */
-#define REAPING_NS (200 * GW_US) /* While a lossless writer may be waiting for a stream of ours. \
-                                  */
+#define SPINS 256 /* Between two looks at the clock. */
 
 struct waiter {
     gw_reader *reader;
@@ -58,6 +56,7 @@ static int tell_gone(gw_reader *reader)
     int gone = reader->source->gone;
 
     reader->told = true;
+    reader->expecting = false;
     return gw_fail(gone, gone == GW_ERR_ENDED ? "flow %s has ended" : "the writer of flow %s died",
                    reader->place.id);
 }
@@ -73,11 +72,11 @@ static int pause_for(struct waiter *waiter, struct gw_source *source, uint32_t s
         waiter->nap = gw_min(waiter->nap + waiter->nap / 4, GW_PROBE_NS);
         return GW_ERR_TIMEOUT;
     }
-    bool reaping = gw_holds_reap(reader) && source->seat.number;
+
     if (reader->config.flags & GW_READER_SPIN)
         return spin(waiter);
 
-    uint64_t limit = reaping ? REAPING_NS : gw_ring_sleep_limit(&source->ring, &source->pulse, now);
+    uint64_t limit = gw_ring_sleep_limit(&source->ring, &source->pulse, now);
     sleep_on(reader, &source->ring.mxl->sync, seen, gw_min(limit, left));
     return GW_ERR_TIMEOUT;
 }
@@ -88,23 +87,25 @@ int gw_reader_wait_slowly(gw_reader *reader, struct gw_source *source, gw_attemp
     struct waiter waiter = { reader, source, attempt, request, gw_deadline(timeout_ns), GW_MS };
     int status = GW_ERR_TIMEOUT;
 
-    gw_holds_reap(reader);
     while (status == GW_ERR_TIMEOUT) {
         uint32_t seen = 0;
 
         /* Both before the attempt, so that news which it misses is not missed by the sleep. */
         gw_notifier_clear(reader);
+        gw_holds_reap(reader);
         if (!waiter.source) {
             GW_TRY(gw_source_follow(reader));
             source = reader->source;
         }
-        if (source) {
+        if (source && !source->retired) {
             seen = GW_LOAD(source->ring.mxl->sync, acquire);
             status = attempt(reader, request);
             if (status != GW_ERR_TIMEOUT)
                 break;
             if (source->gone && !reader->told)
                 return tell_gone(reader);
+            if (!waiter.source)
+                gw_source_retire(reader);
         }
 
         /* A writer that is gone may have committed just before, so there is one more attempt. */

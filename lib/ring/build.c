@@ -2,12 +2,13 @@
 /* Claiming a flow's id, and putting its directory in place or taking it away. */
 #include "ring/build.h"
 
-#include "base/clock.h"
 #include "base/file.h"
+#include "ring/presence.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 /* A writer that was killed a moment ago keeps its locks until the kernel has taken it apart. */
@@ -64,6 +65,59 @@ static int claim_old_flow(struct gw_build *build, uint64_t deadline)
     return status == GW_ERR_NOT_FOUND ? GW_OK : explain(place, status);
 }
 
+static uint64_t file_bytes(const struct gw_ring *ring)
+{
+    return (uint64_t)gw_ring_file_bytes(ring) * gw_ring_file_count(ring);
+}
+
+/* UINT64_MAX where the file system states no size, as a tmpfs may. */
+static uint64_t free_bytes(const struct gw_build *build)
+{
+    struct statvfs space;
+
+    if (fstatvfs(build->own.directory, &space) < 0 || space.f_blocks == 0)
+        return UINT64_MAX;
+    return (uint64_t)space.f_bavail * space.f_frsize;
+}
+
+/* What removing the old flow ahead of time would free. One that was kept on purpose is only ever
+ * replaced, so that a failure cannot lose it. */
+static uint64_t reclaimable_bytes(const struct gw_build *build)
+{
+    struct gw_ring old;
+
+    if (build->old.directory < 0 || gw_ring_open(&old, build->ring->place, GW_RING_FILES) < 0)
+        return 0;
+    uint64_t bytes = gw_ring_is_kept(&old) ? 0 : file_bytes(&old);
+    gw_ring_close(&old);
+    return bytes;
+}
+
+/* Refuses what would otherwise fill the file system first, to its other users' cost. */
+static int find_room(struct gw_build *build)
+{
+    const struct gw_place *place = build->ring->place;
+    uint64_t needed = file_bytes(build->ring), available = free_bytes(build);
+
+    if (available >= needed)
+        return GW_OK;
+    if (available + reclaimable_bytes(build) >= needed) {
+        int status = gw_claim_remove(&place->domain, build->domain, flow_name(place).text);
+        if (status < 0)
+            return status;
+        gw_claim_drop(&build->old);
+    }
+
+    /* The last writer's readers give its pages back once they find it gone. */
+    for (uint64_t deadline = gw_deadline(4 * GW_PROBE_NS); free_bytes(build) < needed;) {
+        if (!gw_nap(2 * GW_MS, deadline))
+            return gw_fail_errno(ENOSPC, "flow %s needs %ju bytes, and %s has %ju free", place->id,
+                                 (uintmax_t)needed, place->domain.path,
+                                 (uintmax_t)free_bytes(build));
+    }
+    return GW_OK;
+}
+
 int gw_build_begin(struct gw_build *build, struct gw_ring *ring, uint32_t mode)
 {
     const struct gw_place *place = ring->place;
@@ -81,7 +135,9 @@ int gw_build_begin(struct gw_build *build, struct gw_ring *ring, uint32_t mode)
         return status;
     build->domain = status;
     status = explain(place, claim_own_directory(build, deadline));
-    return status < 0 ? status : claim_old_flow(build, deadline);
+    if (status == GW_OK)
+        status = claim_old_flow(build, deadline);
+    return status < 0 ? status : find_room(build);
 }
 
 int gw_build_install(struct gw_build *build)

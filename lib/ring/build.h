@@ -15,10 +15,11 @@ struct gw_build {
     char name[64];
 };
 
-/* Claim the flow's id. Whatever this returns, gw_build_end() must follow. */
+/* Claim the id, and find room, for a ring whose format, length, memory and flags are set.
+ * Whatever this returns, gw_build_end() must follow. */
 int gw_build_begin(struct gw_build *build, struct gw_ring *ring, uint32_t mode);
 
-/* Make, lock and map the files of a ring whose format, length, memory and flags are set. */
+/* Make, lock and map its files. */
 int gw_build_files(struct gw_build *build, const struct gw_definition *definition, int device);
 
 int gw_build_install(struct gw_build *build);

@@ -6,34 +6,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
+
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
+
 #include <unistd.h>
 #include <uuid/uuid.h>
 
 static int fail_to_make(const struct gw_build *build, const char *name)
 {
     return gw_fail_errno(errno, "making %s", gw_place_path(build->ring->place, name).text);
-}
-
-/* Refuses at once what would otherwise fill the file system, to its other users' cost. */
-static int check_space(const struct gw_build *build)
-{
-    const struct gw_ring *ring = build->ring;
-    uint64_t needed = (uint64_t)gw_ring_file_bytes(ring) * gw_ring_file_count(ring);
-    struct statvfs space;
-
-    /* A tmpfs without a size limit reports no blocks. */
-    if (fstatvfs(build->own.directory, &space) < 0 || space.f_blocks == 0 ||
-        space.f_bavail * space.f_frsize >= needed)
-        return GW_OK;
-    return gw_fail_errno(
-        ENOSPC, "flow %s needs %" PRIu64 " bytes, and %s has %" PRIu64 " free%s", ring->place->id,
-        needed, ring->place->domain.path, (uint64_t)(space.f_bavail * space.f_frsize),
-        build->old.directory < 0 ? "" : " until the old flow of that id is collected");
 }
 
 /* A new file with its space reserved, open, or a status. */
@@ -193,10 +176,7 @@ static int make_body(struct gw_build *build)
 
 int gw_build_files(struct gw_build *build, const struct gw_definition *definition, int device)
 {
-    int status = check_space(build);
-
-    if (status == GW_OK)
-        status = make_data(build, device);
+    int status = make_data(build, device);
     if (status == GW_OK)
         status =
             make_text_file(build, GW_FILE_DEFINITION, definition->text, definition->text_bytes);

@@ -29,8 +29,10 @@ static void describe_head(const struct gw_ring *ring, gw_flow_info *info)
     uint64_t head = gw_ring_head(ring);
 
     info->head_index = head ? head - 1 : GW_NO_INDEX;
-    info->oldest_index =
-        audio ? oldest_written_sample(ring, head) : gw_ring_oldest_grain(ring, 0, 1);
+    if (audio)
+        info->oldest_index = oldest_written_sample(ring, head);
+    else
+        info->oldest_index = ring->body ? gw_ring_oldest_grain(ring, 0, 1) : GW_NO_INDEX;
     if (head == 0 || (audio && !ring->extension))
         return;
 

@@ -52,6 +52,31 @@ static bool lock_from(const struct gw_ring *ring, struct gw_seat *seat, uint64_t
     return false;
 }
 
+static bool is_counted(const struct gw_ring *ring, const struct gw_seat *seat)
+{
+    uint32_t count = GW_LOAD(ring->extension->seat_count, acquire);
+
+    for (uint32_t i = 0; i < gw_min(count, GW_MAX_SEATS); i++) {
+        if (GW_LOAD(ring->extension->seats[i], relaxed) == seat->number)
+            return true;
+    }
+    return count >= ring->readers;
+}
+
+/* Otherwise a reader could take all it wants and go, and the writer would still wait for it. */
+static int wait_until_counted(const struct gw_ring *ring, const struct gw_seat *seat)
+{
+    uint64_t deadline = gw_deadline(GW_SECOND);
+
+    while (!is_counted(ring, seat) && gw_ring_probe(ring) == GW_OK) {
+        if (!gw_nap(COUNTING_NS / 4, deadline))
+            return gw_fail(GW_ERR_TIMEOUT,
+                           "the writer of lossless flow %s does not answer; is it stopped?",
+                           ring->place->id);
+    }
+    return GW_OK;
+}
+
 int gw_lossless_join(const struct gw_ring *ring, struct gw_seat *seat)
 {
     uint64_t begun = gw_min(GW_LOAD(ring->extension->begun, acquire), GW_MAX_INDEX);
@@ -68,7 +93,7 @@ int gw_lossless_join(const struct gw_ring *ring, struct gw_seat *seat)
         !set(ring, range(F_RDLCK, GW_LOCK_SEATS, number, number + 1)))
         return gw_fail_errno(errno, "locking %s", gw_place_path(ring->place, GW_FILE_DATA).text);
     seat->number = number;
-    return GW_OK;
+    return wait_until_counted(ring, seat);
 }
 
 void gw_lossless_move(const struct gw_ring *ring, struct gw_seat *seat, uint64_t index)
@@ -77,27 +102,6 @@ void gw_lossless_move(const struct gw_ring *ring, struct gw_seat *seat, uint64_t
         lock_from(ring, seat, index);
     else if (index > seat->from && set(ring, range(F_UNLCK, GW_LOCK_INDICES, 0, index)))
         seat->from = index;
-}
-
-static bool is_counted(const struct gw_ring *ring, const struct gw_seat *seat)
-{
-    uint32_t count = GW_LOAD(ring->extension->seat_count, acquire);
-
-    for (uint32_t i = 0; i < gw_min(count, GW_MAX_SEATS); i++) {
-        if (GW_LOAD(ring->extension->seats[i], relaxed) == seat->number)
-            return true;
-    }
-    return count >= ring->readers;
-}
-
-void gw_lossless_leave(const struct gw_ring *ring, const struct gw_seat *seat)
-{
-    uint64_t deadline = gw_deadline(GW_SECOND);
-
-    while (seat->number && !is_counted(ring, seat) && gw_ring_probe(ring) == GW_OK) {
-        if (!gw_nap(COUNTING_NS / 2, deadline))
-            break;
-    }
 }
 
 static bool is_open(const struct gw_gate *gate)

@@ -17,13 +17,12 @@ struct gw_seat {
     uint64_t from;   /* Where its lock starts. */
 };
 
+/* Returns once the writer has counted the seat, or with GW_ERR_TIMEOUT after a second. Closing the
+ * ring gives the seat up. */
 int gw_lossless_join(const struct gw_ring *ring, struct gw_seat *seat);
 
 /* Need everything from @p index on, as far as it is still there, and nothing before. */
 void gw_lossless_move(const struct gw_ring *ring, struct gw_seat *seat, uint64_t index);
-
-/* Before the ring is closed. Waits, for a second at most, until the writer has counted the seat. */
-void gw_lossless_leave(const struct gw_ring *ring, const struct gw_seat *seat);
 
 /* The writer's side. A thread counts seats, so that a writer busy elsewhere misses none. */
 struct gw_gate {

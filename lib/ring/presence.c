@@ -46,9 +46,9 @@ static enum name_state name_state(const struct gw_ring *ring)
                                                                           : NAME_IS_ANOTHERS;
 }
 
-bool gw_ring_is_replaced(const struct gw_ring *ring)
+bool gw_ring_is_removed(const struct gw_ring *ring)
 {
-    return name_state(ring) == NAME_IS_ANOTHERS;
+    return name_state(ring) == NAME_IS_FREE;
 }
 
 static bool refuses(int fd, int lock)

@@ -18,6 +18,12 @@ static inline bool gw_ring_has_ended(const struct gw_ring *ring)
     return ring->extension && GW_LOAD(ring->extension->ended, acquire);
 }
 
+/* Whether it closed the flow, and wanted it to stay. */
+static inline bool gw_ring_is_kept(const struct gw_ring *ring)
+{
+    return (ring->flags & GW_EXTENSION_KEEP) && gw_ring_has_ended(ring);
+}
+
 /* Changes with every commit, even of an MXL writer that wakes nobody. */
 static inline uint64_t gw_ring_activity(const struct gw_ring *ring)
 {
@@ -27,20 +33,21 @@ static inline uint64_t gw_ring_activity(const struct gw_ring *ring)
 /* GW_OK, GW_ERR_ENDED or GW_ERR_WRITER_DIED; records no message. */
 int gw_ring_probe(const struct gw_ring *ring);
 
-/* Whether the flow's name leads to other files by now. */
-bool gw_ring_is_replaced(const struct gw_ring *ring);
+/* Whether the flow's name leads to nothing by now. */
+bool gw_ring_is_removed(const struct gw_ring *ring);
 
 /* Whether a ring whose writer went, at that activity, has been followed by another writer. */
 bool gw_ring_has_successor(const struct gw_ring *ring, uint64_t last_activity);
 
-/* A death wakes nobody, so sleepers come up this often and probe. */
-#define GW_PROBE_NS (50 * GW_MS)
+/* A death wakes nobody, so sleepers come up this often and probe: seldom enough for an idle reader
+ * to take under 0.1% of a core, and often enough for it to know within 100 ms. */
+#define GW_PROBE_NS (80 * GW_MS)
 
 static inline bool gw_ring_probe_is_due(const struct gw_ring *ring, uint64_t probed_at,
                                         uint64_t now)
 {
-    /* A little early, so that a sleep of the whole period always ends in a probe. */
-    return now - probed_at >= GW_PROBE_NS * 4 / 5 || gw_ring_has_ended(ring);
+    /* Early, so that a sleep of the whole period always ends in a probe. */
+    return now - probed_at >= GW_PROBE_NS / 2 || gw_ring_has_ended(ring);
 }
 
 struct gw_pulse {

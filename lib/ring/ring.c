@@ -15,11 +15,17 @@ void gw_ring_init(struct gw_ring *ring, const struct gw_place *place)
         (struct gw_ring){ .place = place, .memory = GW_MEMORY_HOST, .data_fd = -1, .sole_fd = -1 };
 }
 
+void gw_ring_unmap_body(struct gw_ring *ring)
+{
+    if (ring->body)
+        munmap(ring->body, ring->body_bytes);
+    ring->body = NULL;
+}
+
 void gw_ring_close(struct gw_ring *ring)
 {
     /* The body goes first, so that the flow has an owner until its last lock is gone. */
-    if (ring->body)
-        munmap(ring->body, ring->body_bytes);
+    gw_ring_unmap_body(ring);
     gw_private_close(&ring->sole_fd);
     if (ring->mxl)
         munmap(ring->mxl, ring->data_bytes);

@@ -64,6 +64,8 @@ uint32_t gw_ring_slice_bytes(const struct gw_ring *ring, uint32_t plane);
 int gw_ring_reserve_body(struct gw_ring *ring);
 int gw_ring_map_file(struct gw_ring *ring, uint32_t file, int fd, bool writable);
 
+void gw_ring_unmap_body(struct gw_ring *ring);
+
 /* Fault the body in, so that the first lap is as fast as any other. */
 void gw_ring_populate(const struct gw_ring *ring, bool writable);
 

@@ -195,7 +195,7 @@ void gw_route_close(struct gw_routing *route)
     gw_region_free(&route->copies.region);
     gw_region_free(&route->ring.region);
     gw_gpu_close(&route->origin);
-    *route = (struct gw_routing){ 0 };
+    *route = (struct gw_routing){ .info = route->info };
 }
 
 int gw_route_copy(struct gw_routing *route, const struct gw_plan *plan)

@@ -4,6 +4,14 @@
 #include "base/clock.h"
 #include "writer/writer.h"
 
+/* Wait until a lossless flow's samples below @p end may be lost. Only sound counts: silence is not
+ * worth waiting for, and readers could not get past it before it is there. */
+static int claim(gw_writer *writer, uint64_t end)
+{
+    end = gw_min(end, writer->sounding_end);
+    return end > writer->first ? gw_gate_claim(&writer->gate, end, writer->timeout_ns) : GW_OK;
+}
+
 /* Wait until the samples below @p end may be written, and say that they will be. */
 static int make_room(gw_writer *writer, uint64_t end)
 {
@@ -12,14 +20,12 @@ static int make_room(gw_writer *writer, uint64_t end)
 
     /* MXL's readers count on a writer being at most half a ring past its head. */
     for (uint64_t done = gw_completions_done(completions);
-         done < gw_completions_pushed(completions) &&
-         writer->publisher.head < gw_less(end, length / 2);
-         done++)
+         done < gw_completions_pushed(completions); done++) {
+        if (end <= gw_max(writer->publisher.head, writer->first) + length / 2)
+            break;
         gw_completions_wait(completions, done + 1, GW_NEVER);
-
-    /* Silence is not worth waiting for, and readers could not get past it before it is there. */
-    GW_TRY(gw_gate_claim(&writer->gate, gw_min(gw_less(end, length), writer->sounding_end),
-                         writer->timeout_ns));
+    }
+    GW_TRY(claim(writer, gw_less(end, length)));
     gw_announce_samples(&writer->publisher, end);
     return GW_OK;
 }
@@ -51,9 +57,7 @@ static int record_gap(gw_writer *writer, uint64_t end)
     struct gw_completions *completions = writer->queue.completions;
 
     gw_completions_wait(completions, gw_completions_pushed(completions), GW_NEVER);
-    GW_TRY(gw_gate_claim(&writer->gate,
-                         gw_min(gw_gap_to_forget(&writer->publisher), writer->sounding_end),
-                         writer->timeout_ns));
+    GW_TRY(claim(writer, gw_gap_to_forget(&writer->publisher)));
     gw_publish_gap(&writer->publisher, writer->next, end, true);
     writer->next = end;
     return GW_OK;
@@ -90,7 +94,7 @@ int gw_writer_begin_samples(gw_writer *writer, uint64_t first, uint64_t count, g
 
     if (!writer->publisher.started) {
         gw_announce_start(&writer->publisher, first);
-        writer->next = writer->settled = writer->sounding_end = first;
+        writer->first = writer->next = writer->settled = writer->sounding_end = first;
     }
     writer->is_open = false;
     GW_TRY(advance(writer, first, first + count));

@@ -46,7 +46,8 @@ struct gw_writer {
     uint64_t count;        /* Its samples. */
     uint32_t slices;       /* Committed of it. */
     uint64_t next;         /* The least index that may be begun. */
-    uint64_t settled;      /* Audio: the ring has sound or silence up to here... */
+    uint64_t first;        /* Audio: the ring has, from here on... */
+    uint64_t settled;      /* ...sound or silence up to here... */
     uint64_t sounding_end; /* ...and sound up to here. */
     struct gw_slot_use *slots;
     int64_t timeout_ns;
