@@ -121,7 +121,7 @@ CUresult cuCtxDestroy(CUcontext ctx)
 
 CUresult cuCtxPushCurrent(CUcontext ctx)
 {
-    ENTER(ANYWHERE);
+    ENTER(FINAL);
     return push(ctx);
 }
 

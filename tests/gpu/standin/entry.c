@@ -83,6 +83,8 @@ static CUresult injected_failure(const char *function, unsigned flags)
         --injection.countdown > 0)
         return CUDA_SUCCESS;
     counters.injected++;
+    if (flags & FINAL)
+        work_await_context(NULL);
     return CUDA_ERROR_UNKNOWN;
 }
 

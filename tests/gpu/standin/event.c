@@ -73,7 +73,7 @@ CUresult cuEventQuery(CUevent hEvent)
 
 CUresult cuEventSynchronize(CUevent hEvent)
 {
-    ENTER(ANYWHERE);
+    ENTER(FINAL);
     TRY(check_event(hEvent));
     CUcontext context = hEvent->context;
     work_await(hEvent->serial);

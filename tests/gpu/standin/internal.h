@@ -28,6 +28,7 @@ enum call_flags {
     ANYWHERE = 0,
     IN_CONTEXT = 1, /* Needs a current context that has not failed. */
     CLEANUP = 2,    /* Gives a resource back. */
+    FINAL = 4,      /* A real driver fails it only once the context runs no more work. */
 };
 
 /* Starts every driver function, and holds the lock until that returns. */
@@ -92,7 +93,7 @@ struct work {
 CUresult work_submit(CUstream handle, struct work *work, uint64_t *serial);
 bool work_pending(uint64_t serial);
 void work_await(uint64_t serial);
-void work_await_context(CUcontext context);
+void work_await_context(CUcontext context); /* NULL for all of them. */
 void streams_destroy(CUcontext context);
 
 /* event.c */

@@ -177,7 +177,7 @@ void work_await(uint64_t serial)
 static bool context_busy(CUcontext context, uint64_t up_to)
 {
     for (struct work *work = TAILQ_FIRST(&queue); work; work = TAILQ_NEXT(work, link))
-        if (work->context == context)
+        if (!context || work->context == context)
             return work->serial <= up_to;
     return false;
 }
@@ -216,7 +216,7 @@ CUresult cuStreamDestroy(CUstream hStream)
 
 CUresult cuStreamSynchronize(CUstream hStream)
 {
-    ENTER(ANYWHERE);
+    ENTER(FINAL);
     CUstream stream;
     TRY(find(hStream, &stream));
     CUcontext context = stream->context;
