@@ -3,6 +3,7 @@
 #include "channels/channel.h"
 #include "output.h"
 
+#include <stdlib.h>
 #include <sys/utsname.h>
 
 static void describe_processor(FILE *file)
@@ -29,11 +30,14 @@ void machine_describe(FILE *file, const struct output *output)
     struct utsname system;
     struct tm utc;
     char date[32];
+    double load;
 
     strftime(date, sizeof date, "%F %R UTC", gmtime_r(&now, &utc));
     fprintf(file, "- Grainway %s, a %s run, %s\n", gw_version(), output->quick ? "quick" : "full",
             date);
     describe_processor(file);
+    if (getloadavg(&load, 1) == 1)
+        fprintf(file, "- Load in the last minute: %.1f, with the benchmark's own\n", load);
     fprintf(file, "- Memory: %.0f GiB; the domain is %s tmpfs\n", memory / (1 << 30),
             output->on_tmpfs ? "on" : "not on");
     if (uname(&system) == 0)
