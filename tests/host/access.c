@@ -196,6 +196,26 @@ TEST(a_dead_flow_that_fills_the_tmpfs_does_not_block_its_next_writer)
     assert_ok(TRY_WRITER(.ring = 60));
 }
 
+TEST(a_kept_flow_survives_a_successor_that_does_not_fit)
+{
+    mount_tmpfs("size=1m");
+    gw_writer *writer = WRITER(.ring = 60, .flags = GW_WRITER_KEEP);
+    write_grains(writer, 0, 0);
+    close_writer(writer);
+    assert_status(TRY_WRITER(.ring = 60), GW_ERR_NO_SPACE);
+    expect_grain(READER(), 0);
+}
+
+TEST(a_reader_that_waits_for_the_next_writer_returns_the_old_ring)
+{
+    mount_tmpfs("size=1m");
+    gw_writer *writer = WRITER();
+    gw_reader *reader = READER();
+    close_writer(writer);
+    assert_status(try_next(reader, PATIENCE), GW_ERR_ENDED);
+    wait_until(try_next(reader, MOMENT) == GW_ERR_TIMEOUT && blocks_in_use() == 0);
+}
+
 static int lowest_free_descriptor(void)
 {
     int fd = dup(STDERR_FILENO);
@@ -203,27 +223,29 @@ static int lowest_free_descriptor(void)
     return fd;
 }
 
-TEST(running_out_of_descriptors_at_any_step_leaks_nothing)
+/* Allows one more descriptor at a time, until the open succeeds. */
+static void open_with_few_descriptors(bool as_writer)
 {
     struct rlimit normal;
     ck_assert_int_eq(getrlimit(RLIMIT_NOFILE, &normal), 0);
-    const char *definition = VIDEO();
-    test_domain();
-    for (int step = 0, spare = 0; step < 2; spare++) {
-        size_t open_before = directory_entries("/proc/self/fd");
+    for (int spare = 0;; spare++) {
+        size_t descriptors = directory_entries("/proc/self/fd");
+        size_t entries = directory_entries(domain_path());
         rlim_t limit = (rlim_t)lowest_free_descriptor() + (rlim_t)spare;
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit, normal.rlim_max });
-        int status = step == 0 ? TRY_WRITER(.definition = definition) : TRY_READER();
+        int status = as_writer ? TRY_WRITER() : TRY_READER();
         setrlimit(RLIMIT_NOFILE, &normal);
-        if (status == GW_OK) {
-            ck_assert_int_gt(spare, 0);
-            step++;
-            spare = -1;
-            continue;
-        }
+        if (status == GW_OK && spare > 0)
+            return;
         assert_status(status, GW_ERR_SYSTEM);
         assert_contains(gw_error_message(), strerror(EMFILE));
-        ck_assert_uint_eq(directory_entries("/proc/self/fd"), open_before);
+        ck_assert_uint_eq(directory_entries("/proc/self/fd"), descriptors);
+        ck_assert_uint_eq(directory_entries(domain_path()), entries);
     }
-    ck_assert_uint_eq(directory_entries(domain_path()), 1);
+}
+
+TEST(running_out_of_descriptors_at_any_step_leaves_nothing_behind)
+{
+    open_with_few_descriptors(true);
+    open_with_few_descriptors(false);
 }

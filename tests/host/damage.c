@@ -257,7 +257,7 @@ static gw_reader_config random_reader(void)
 
 static uint64_t rounds(void)
 {
-    return env_number("GW_TEST_CORRUPTIONS", 1000);
+    return env_number("GRAINWAY_TEST_CORRUPTIONS", 1000);
 }
 
 TEST_WITH(random_corruption_before_opening_is_refused_or_harmless, .cases = 2, .seconds = 300)

@@ -153,7 +153,7 @@ TEST(s30_few_file_descriptors)
     for (unsigned i = 0; i < FLOWS; i++) {
         size_t before = open_descriptors();
         gw_writer *writer = WRITER(.definition = VIDEO(.id = flow_id(i), .height = 2),
-                                   .ring = i == 0 ? 3 * DEPTH : DEPTH / 2, .flags = GW_WRITER_KEEP);
+                                   .ring = i == 0 ? 3 * DEPTH : RING, .flags = GW_WRITER_KEEP);
         ck_assert_uint_le(open_descriptors() - before, 3);
         write_grains(writer, 0, DEPTH - 1);
         close_writer(writer);
@@ -257,7 +257,7 @@ static void read_without_system_calls(void *then_wait)
     read_ready_things(video, audio);
     if (then_wait)
         try_next(video, MOMENT);
-    syscall(SYS_exit_group, 0);
+    syscall(SYS_exit_group, then_wait != NULL);
 }
 
 TEST(reading_what_is_ready_makes_no_system_call)
@@ -266,7 +266,7 @@ TEST(reading_what_is_ready_makes_no_system_call)
     write_samples(WRITER(.definition = AUDIO(.id = flow_id(1))), 0, 96);
     child_join(child_start(read_without_system_calls, NULL));
 
-    /* The filter does catch a call that has to wait; status 0 is a skip. */
-    int status = child_wait(child_start(read_without_system_calls, &status));
-    ck_assert_int_eq(status, 128 + SIGSYS);
+    /* The filter does catch a call that has to wait. Status 0 is a skip. */
+    int status = child_wait(child_start(read_without_system_calls, &(bool){ true }));
+    ck_assert(status == 128 + SIGSYS || status == 0);
 }

@@ -157,7 +157,8 @@ static void live_and_die(uint64_t number, uint64_t creation_ns, const struct fol
 TEST_WITH(readers_survive_writers_killed_at_any_moment, .cases = 2, .seconds = 1800)
 {
     audio = _i == 1;
-    uint64_t kills = env_number("GW_TEST_KILLS", 100), creation_ns = time_to_create(NULL, RING);
+    uint64_t kills = env_number("GRAINWAY_TEST_KILLS", 100),
+             creation_ns = time_to_create(NULL, RING);
     struct follower *followers = shared_memory(FOLLOWERS * sizeof *followers);
     atomic_uint *opened = shared_memory(sizeof *opened);
     followers[0].min_slices = 1;

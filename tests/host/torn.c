@@ -121,7 +121,7 @@ static void race(gw_writer *writer, void (*write)(gw_writer *, uint64_t), void (
 
 static uint64_t grain_count(void)
 {
-    return env_number("GW_TEST_GRAINS", 10000000);
+    return env_number("GRAINWAY_TEST_GRAINS", 10000000);
 }
 
 TEST_WITH(no_torn_grain_is_released_as_good, .seconds = 600)

@@ -205,7 +205,7 @@ bool pattern_matches_window(const gw_window *window);
 /** The address of the sample that is @p offset after the window's first. */
 float *window_sample(const gw_window *window, uint64_t offset, uint32_t channel);
 
-/* Chance. The seed is $GW_TEST_SEED, or a fixed one; a test that draws a number prints it. */
+/* Chance. The seed is $GRAINWAY_TEST_SEED, or a fixed one; a test that draws a number prints it. */
 
 uint64_t random_next(void);
 uint64_t random_below(uint64_t limit);

@@ -12,8 +12,8 @@ uint64_t random_next(void)
     static uint64_t state;
     if (!seeded) {
         seeded = true;
-        state = env_number("GW_TEST_SEED", DEFAULT_SEED);
-        note("GW_TEST_SEED=%" PRIu64, state);
+        state = env_number("GRAINWAY_TEST_SEED", DEFAULT_SEED);
+        note("GRAINWAY_TEST_SEED=%" PRIu64, state);
     }
     uint64_t value = state += UINT64_C(0x9e3779b97f4a7c15);
     value = (value ^ (value >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);

@@ -27,7 +27,7 @@ static bool make_directory(char *path, const char *variable, const char *fallbac
 
 bool scratch_create(void)
 {
-    if (!make_directory(domain_directory, "GW_TEST_TMPFS", "/dev/shm"))
+    if (!make_directory(domain_directory, "GRAINWAY_TEST_TMPFS", "/dev/shm"))
         return false;
     if (!make_directory(scratch_directory, "TMPDIR", "/tmp")) {
         rmdir(domain_directory);
