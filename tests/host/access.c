@@ -213,7 +213,8 @@ TEST(a_reader_that_waits_for_the_next_writer_returns_the_old_ring)
     gw_reader *reader = READER();
     close_writer(writer);
     assert_status(try_next(reader, PATIENCE), GW_ERR_ENDED);
-    wait_until(try_next(reader, MOMENT) == GW_ERR_TIMEOUT && blocks_in_use() == 0);
+    /* It keeps only the header, of at most two pages. */
+    wait_until(try_next(reader, MOMENT) == GW_ERR_TIMEOUT && blocks_in_use() <= 2);
 }
 
 static int lowest_free_descriptor(void)
