@@ -98,8 +98,7 @@ TEST(another_user_reads_and_counts_as_a_lossless_reader)
     gw_writer *writer = WRITER(.mode = 0644, .flags = GW_WRITER_LOSSLESS);
     write_grains(writer, 0, 2);
     child_join(child_start(read_as_nobody, NULL));
-    if (geteuid() == 0)
-        assert_ok(gw_writer_drain(writer, PATIENCE));
+    assert_ok(gw_writer_drain(writer, PATIENCE));
 }
 
 static void be_kept_out(void *unused)

@@ -257,7 +257,7 @@ static void read_without_system_calls(void *then_wait)
     read_ready_things(video, audio);
     if (then_wait)
         try_next(video, MOMENT);
-    syscall(SYS_exit_group, then_wait != NULL);
+    syscall(SYS_exit_group, 0);
 }
 
 TEST(reading_what_is_ready_makes_no_system_call)
@@ -266,7 +266,7 @@ TEST(reading_what_is_ready_makes_no_system_call)
     write_samples(WRITER(.definition = AUDIO(.id = flow_id(1))), 0, 96);
     child_join(child_start(read_without_system_calls, NULL));
 
-    /* The filter does catch a call that has to wait. Status 0 is a skip. */
+    /* The filter does catch a call that has to wait. */
     int status = child_wait(child_start(read_without_system_calls, &(bool){ true }));
-    ck_assert(status == 128 + SIGSYS || status == 0);
+    ck_assert_int_eq(status, 128 + SIGSYS);
 }

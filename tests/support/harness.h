@@ -81,7 +81,7 @@ void suite_prepare(char **argv);
 void suite_setup(void);
 void suite_teardown(void);
 
-/** End the test as skipped, and say why. In a child, it ends the child with status 0. */
+/** End the test as skipped, and say why. In a child, the test ends at child_join(). */
 PRINTF_LIKE _Noreturn void skip(const char *format, ...);
 
 /** Print a line under the test's result, such as what a stress test counted. */

@@ -69,6 +69,12 @@ void skip(const char *format, ...)
     _exit(0);
 }
 
+void follow_skip(void)
+{
+    if (report->skip_reason[0])
+        _exit(0);
+}
+
 void note(const char *format, ...)
 {
     char line[512];

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Child processes and programs. */
 #include "harness.h"
+#include "runner.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -44,6 +45,7 @@ void child_join(pid_t child)
 {
     int status = child_wait(child);
     assert_that(status == 0, "a child ended with status %d", status);
+    follow_skip();
 }
 
 void child_kill(pid_t child)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* What the runner in main.c needs from the rest of the harness. */
+/* What the runner in main.c and the rest of the harness need from each other. */
 #ifndef TESTS_SUPPORT_RUNNER_H
 #define TESTS_SUPPORT_RUNNER_H
 
@@ -11,5 +11,8 @@ bool scratch_remove(void);
 
 /* Close what test_domain() opened. */
 void scratch_close_domain(void);
+
+/* End this process if another of the test's has called skip(). */
+void follow_skip(void);
 
 #endif
