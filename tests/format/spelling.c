@@ -56,11 +56,11 @@ TEST_EACH(a_text_saved_another_way_means_the_same, texts)
 
 TEST(a_length_may_end_before_other_bytes_or_count_the_terminator)
 {
-    const char *clean = sample(VIDEO, "");
-    gw_writer_config config = { .definition = clean, .definition_bytes = strlen(clean) + 1 };
+    static const char clean[] = "{" VIDEO "}";
+    gw_writer_config config = { .definition = quoted(clean), .definition_bytes = sizeof clean };
     assert_same_flow(accepted_with(config), VIDEO);
-    config.definition = text("%sand more", clean);
-    config.definition_bytes = strlen(clean);
+    config.definition = quoted("{" VIDEO "} and more");
+    config.definition_bytes = sizeof clean - 1;
     assert_same_flow(accepted_with(config), VIDEO);
 }
 

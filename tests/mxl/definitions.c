@@ -80,7 +80,7 @@ MXL_TEST_WITH(mxl_does_store_those_odd_definitions, COUNT_OF(odd_texts))
 {
     const struct odd *odd = &odd_texts[variant];
     gw_format recorded = recorded_format(odd->id);
-    assert_mxl(mxl.collect(their_domain));
+    assert_mxl(mxl.collect(their_domain()));
     ck_assert(their_writer(with_real_quotes(odd->json)).created);
     assert_same_geometry(odd->id, recorded);
 }

@@ -29,9 +29,9 @@ MXL_TEST_WITH(mxl_refuses_our_device_flow_and_leaves_it_alone, MXL_MEDIA)
     open_on_device(&job);
     struct mxl_reader *reader;
     struct their_writer writer;
-    ck_assert_int_ne(mxl.reader_open(their_domain, FLOW_ID, NULL, &reader), MXL_OK);
+    ck_assert_int_ne(mxl.reader_open(their_domain(), FLOW_ID, NULL, &reader), MXL_OK);
     ck_assert_int_ne(their_writer_try(definition_of(job.medium), &writer), MXL_OK);
-    assert_mxl(mxl.collect(their_domain));
+    assert_mxl(mxl.collect(their_domain()));
     ck_assert(they_see_active());
 
     gw_route_info route = { .struct_size = sizeof route };
@@ -43,7 +43,7 @@ MXL_TEST(mxl_collects_our_dead_device_flow)
 {
     child_kill(resident_start(open_on_device, (struct job){ .medium = V210 }));
     ck_assert(!they_see_active());
-    assert_mxl(mxl.collect(their_domain));
+    assert_mxl(mxl.collect(their_domain()));
     ck_assert_uint_eq(directory_entries(domain_path()), 0);
 }
 

@@ -174,7 +174,7 @@ MXL_TEST(mxl_learns_that_our_flow_was_replaced)
     our_writer_close();
     our_write(our_writer(definition_of(V210)), FIRST + 1, 1);
     ck_assert_int_eq(mxl.get(reader, FIRST + 1, 0, &grain, &payload), MXL_FLOW_INVALID);
-    assert_mxl(mxl.reader_close(their_domain, reader));
+    assert_mxl(mxl.reader_close(their_domain(), reader));
     they_expect_grain(their_reader(), FIRST + 1);
 }
 
@@ -186,7 +186,7 @@ MXL_TEST_WITH(mxl_can_neither_join_nor_collect_our_live_flow, COUNT_OF(both_kind
     gw_writer *writer = our_writer(definition);
     struct their_writer intruder;
     ck_assert_int_ne(their_writer_try(definition, &intruder), MXL_OK);
-    assert_mxl(mxl.collect(their_domain));
+    assert_mxl(mxl.collect(their_domain()));
     ck_assert(they_see_active());
 
     gw_reader *reader = our_reader(FLOW_ID, (gw_reader_config){ .start = GW_START_OLDEST });

@@ -10,6 +10,7 @@
 
 #define VERSION_AT 0
 #define HEAD_AT 200
+#define MXL_BUILDING ".mxl-tmp-0123456789abcdef"
 
 static void assert_open_fails(const char *id, int status, const char *cause)
 {
@@ -116,9 +117,9 @@ TEST(a_flow_without_its_header_blocks_neither_a_writer_nor_collection)
 TEST(an_abandoned_build_directory_of_mxl_is_collected)
 {
     static const struct timespec long_ago[2] = { { .tv_sec = 1 }, { .tv_sec = 1 } };
-    const char *path = text("%s/.mxl-tmp-0123456789abcdef", domain_path());
+    const char *path = text("%s/" MXL_BUILDING, domain_path());
     ck_assert_int_eq(mkdir(path, 0700), 0);
-    file_write(text("%s/flow_def.json", path), "{}", 2);
+    file_write(text("%s/" MXL_BUILDING "/flow_def.json", domain_path()), "{}", 2);
     ck_assert_int_eq(utimensat(AT_FDCWD, path, long_ago, 0), 0);
     assert_ok(gw_domain_collect(test_domain(), 0, NULL));
     ck_assert_uint_eq(directory_entries(domain_path()), 0);

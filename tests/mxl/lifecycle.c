@@ -205,6 +205,6 @@ MXL_TEST_WITH(mxl_collects_a_dead_flow_of_ours_under_our_reader, KINDS)
     reader_after_first_writer(medium_of(variant));
     child_kill(process);
     ck_assert(!they_see_active());
-    assert_mxl(mxl.collect(their_domain));
+    assert_mxl(mxl.collect(their_domain()));
     ck_assert_uint_eq(directory_entries(domain_path()), 0);
 }

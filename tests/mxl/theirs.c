@@ -9,7 +9,7 @@
 #define INSTALLED "libmxl.so.1"
 
 struct libmxl mxl;
-struct mxl_instance *their_domain;
+static struct mxl_instance *instance;
 
 /* The start of an entry of the list, or NULL. Empty entries do not count. */
 static const char *library_at(int position)
@@ -31,10 +31,12 @@ int their_library_count(void)
     return count;
 }
 
-static void open_domain(void)
+struct mxl_instance *their_domain(void)
 {
-    their_domain = mxl.open(domain_path(), NULL);
-    assert_that(their_domain, "MXL cannot open the domain");
+    if (!instance)
+        instance = mxl.open(domain_path(), NULL);
+    assert_that(instance, "MXL cannot open the domain");
+    return instance;
 }
 
 void their_library_start(int position)
@@ -47,17 +49,17 @@ void their_library_start(int position)
         assert_that(!entry, "$" LIBRARIES ": %s", dlerror());
         skip("no " INSTALLED ", and $" LIBRARIES " names none");
     }
-    open_domain();
 }
 
 void their_library_stop(void)
 {
-    assert_mxl(mxl.close(their_domain));
+    if (instance)
+        assert_mxl(mxl.close(instance));
 }
 
 int their_writer_try(const char *definition, struct their_writer *writer)
 {
-    return mxl.writer_open(their_domain, definition, NULL, &writer->handle, &writer->config,
+    return mxl.writer_open(their_domain(), definition, NULL, &writer->handle, &writer->config,
                            &writer->created);
 }
 
@@ -70,7 +72,7 @@ struct their_writer their_writer(const char *definition)
 
 void their_writer_close(const struct their_writer *writer)
 {
-    assert_mxl(mxl.writer_close(their_domain, writer->handle));
+    assert_mxl(mxl.writer_close(their_domain(), writer->handle));
 }
 
 struct mxl_grain their_begin(const struct their_writer *writer, uint64_t index)
@@ -127,8 +129,6 @@ void their_write(const struct their_writer *writer, uint64_t first, uint64_t cou
 
 static void write_job(const struct job *job)
 {
-    /* An instance has a thread, which a fork leaves behind. */
-    open_domain();
     struct their_writer writer = their_writer(definition_of(job->medium));
     their_write(&writer, job->first, job->count);
 }
@@ -141,14 +141,14 @@ pid_t their_writer_process(enum medium medium, uint64_t first, uint64_t count)
 struct mxl_reader *their_reader(void)
 {
     struct mxl_reader *reader;
-    assert_mxl(mxl.reader_open(their_domain, FLOW_ID, NULL, &reader));
+    assert_mxl(mxl.reader_open(their_domain(), FLOW_ID, NULL, &reader));
     return reader;
 }
 
 bool they_see_active(void)
 {
     bool active;
-    assert_mxl(mxl.is_active(their_domain, FLOW_ID, &active));
+    assert_mxl(mxl.is_active(their_domain(), FLOW_ID, &active));
     return active;
 }
 

@@ -6,9 +6,12 @@
 #include "libmxl.h"
 #include "ours.h"
 
-/* The library under test, and its instance for the test's domain. */
+/* The library under test. */
 extern struct libmxl mxl;
-extern struct mxl_instance *their_domain;
+
+/* Its instance for the test's domain, made on first use. That starts a thread, so a test starts its
+ * children before. */
+struct mxl_instance *their_domain(void);
 
 int their_library_count(void);
 void their_library_start(int position);
