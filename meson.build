@@ -30,14 +30,6 @@ if have_cuda
 endif
 if have_cuda
   cuda_headers_dep = declare_dependency(compile_args: cuda_args)
-  # kernel_ptx.process('name.cu') gives name.ptx; kernel_header.process() of that gives
-  # name.ptx.h, which defines the string name_ptx for cuModuleLoadData().
-  kernel_ptx = generator(nvcc, output: '@BASENAME@.ptx', depfile: '@BASENAME@.d',
-    arguments: ['--ptx', '--Werror=all-warnings', '-MD', '-MF', '@DEPFILE@', '@EXTRA_ARGS@',
-                '-o', '@OUTPUT@', '@INPUT@'])
-  kernel_header = generator(find_program('sh'), output: '@PLAINNAME@.h',
-    arguments: ['-c', '"$0" --const --static --padd 0 --name "$1" "$2" > "$3"',
-                cuda_root / 'bin/bin2c', '@BASENAME@_ptx', '@INPUT@', '@OUTPUT@'])
   # kernels.process('name.cu') gives name.ptx.h, which defines name_ptx for cuModuleLoadData().
   kernels = generator(find_program('sh'), output: '@BASENAME@.ptx.h', depfile: '@BASENAME@.d',
     arguments: ['-ec', '''bin=$0 name=$1 out=$2; shift 2; ''' +

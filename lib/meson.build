@@ -33,6 +33,8 @@ sources = format_sources + transport_sources + files(
   'ring/publish.c',
   'ring/ring.c',
   'ring/samples.c',
+  'ring/sentry.c',
+  'ring/sleeper.c',
   'route/mover.c',
   'route/payload.c',
   'route/plan.c',
@@ -53,7 +55,7 @@ endif
 version_script = meson.current_source_dir() / 'libgrainway.map'
 libraries = both_libraries('grainway', sources,
   include_directories: [public_inc, transports_inc],
-  c_args: ['-DGW_VERSION="@0@"'.format(meson.project_version()), '-fno-semantic-interposition',
+  c_args: ['-DGW_VERSION="@0@"'.format(meson.project_version()), '-fno-plt',
            have_cuda ? cuda_args : []],
   dependencies: dependencies,
   gnu_symbol_visibility: 'hidden',

@@ -37,8 +37,8 @@ void run_idle(const struct trial *trial)
     struct race race = { .trial = trial, .contenders = impl_count(trial) };
     struct flow flow = host_flow(trial, RING);
     struct channel *channels[IMPL_COUNT];
-    /* Long enough that the one wake-up at the end is a small part of the time. */
-    uint64_t silence = 250 * MS + trial->duration_ns / TURNS;
+    /* Long enough that falling asleep and waking are a small part of the time. */
+ uint64_t silence = 1000 * MS + trial->duration_ns / TURNS;
 
     connect_all(trial, &flow, channels);
     while (race_next(&race)) {

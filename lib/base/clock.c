@@ -8,28 +8,20 @@
 /* A 64-bit index times a 32-bit term times 10^9 stays below 2^126. */
 __extension__ typedef unsigned __int128 wide;
 
-static uint64_t read_clock(clockid_t clock)
-{
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * GW_SECOND + (uint64_t)now.tv_nsec;
-}
-
 uint64_t gw_time_now(void)
 {
-    return read_clock(CLOCK_TAI);
+    return gw_read_clock(CLOCK_TAI);
 }
 
 uint64_t gw_monotonic(void)
 {
-    return read_clock(CLOCK_MONOTONIC);
+    return gw_read_clock(CLOCK_MONOTONIC);
 }
 
 int32_t gw_tai_offset(void)
 {
     /* Not adjtimex(), which containers' system call filters tend to forbid. */
-    uint64_t utc = read_clock(CLOCK_REALTIME);
+    uint64_t utc = gw_read_clock(CLOCK_REALTIME);
 
     return (int32_t)((int64_t)(gw_time_now() - utc + GW_SECOND / 2) / (int64_t)GW_SECOND);
 }

@@ -12,6 +12,14 @@
 #define GW_SECOND UINT64_C(1000000000)
 #define GW_NEVER UINT64_MAX
 
+static inline uint64_t gw_read_clock(clockid_t clock)
+{
+    struct timespec now;
+
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * GW_SECOND + (uint64_t)now.tv_nsec;
+}
+
 uint64_t gw_monotonic(void);
 
 /* When a public timeout that starts now runs out; GW_NEVER if it is negative. */

@@ -4,17 +4,18 @@
 #ifndef GW_BASE_ERROR_H
 #define GW_BASE_ERROR_H
 
+#include "base/attributes.h"
+
 #include <grainway/core.h>
 
-#define GW_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #define GW_MESSAGE_SIZE 1024
 
 /* The arguments may include gw_error_message(), to put a failure into context. */
-void gw_error_set(const char *format, ...) GW_PRINTF(1);
+GW_COLD void gw_error_set(const char *format, ...) GW_PRINTF(1);
 #define gw_fail(status, ...) (gw_error_set(__VA_ARGS__), (status))
 
 /* Appends the system's reason. */
-void gw_error_set_errno(int error, const char *format, ...) GW_PRINTF(2);
+GW_COLD void gw_error_set_errno(int error, const char *format, ...) GW_PRINTF(2);
 
 /* The status that fits the errno last given to gw_error_set_errno(). */
 int gw_error_errno_status(void);

@@ -74,6 +74,12 @@ DIR *gw_file_list(int directory, const char *name)
 static int remove_tree(int directory, const char *name, int depth)
 {
     int error = 0;
+
+    if (unlinkat(directory, name, 0) == 0 || errno == ENOENT)
+        return 0;
+    if (errno != EISDIR)
+        return -1;
+
     DIR *list = depth < DEEPEST_TREE ? gw_file_list(directory, name) : NULL;
 
     if (list) {
@@ -84,7 +90,7 @@ static int remove_tree(int directory, const char *name, int depth)
         }
         closedir(list);
     }
-    if (unlinkat(directory, name, list ? AT_REMOVEDIR : 0) == 0 || errno == ENOENT)
+    if (unlinkat(directory, name, AT_REMOVEDIR) == 0 || errno == ENOENT)
         return 0;
     if (error)
         errno = error;

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <stdatomic.h>
@@ -17,6 +18,21 @@ static inline void gw_futex_wait(const _Atomic uint32_t *word, uint32_t seen, ui
     struct timespec timeout = gw_timespec(ns);
 
     syscall(SYS_futex, word, FUTEX_WAIT, seen, &timeout, NULL, 0);
+}
+
+/* The same on two words, until a time on the monotonic clock. False if the kernel cannot. */
+static inline bool gw_futex_wait_for_either(const _Atomic uint32_t *a, uint32_t a_seen,
+                                            const _Atomic uint32_t *b, uint32_t b_seen,
+                                            uint64_t deadline)
+{
+    struct timespec until = gw_timespec(deadline);
+    struct futex_waitv words[] = {
+        { .val = a_seen, .uaddr = (uintptr_t)a, .flags = FUTEX_32 },
+        { .val = b_seen, .uaddr = (uintptr_t)b, .flags = FUTEX_32 },
+    };
+
+    return syscall(SYS_futex_waitv, words, 2, 0, &until, CLOCK_MONOTONIC) >= 0 || errno == EAGAIN ||
+           errno == ETIMEDOUT || errno == EINTR;
 }
 
 /* Harmless on an address that is no longer mapped. */

@@ -25,6 +25,6 @@ void *gw_private_map(void *address, size_t bytes, bool writable, int fd);
 unsigned gw_fork_epoch(void);
 
 /* The same without the set-up, for handles that have called it and check on every use. */
-extern unsigned gw_forks;
+extern unsigned gw_forks __attribute__((visibility("hidden")));
 
 #endif

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Reading grains. */
-#include "ring/grains.h"
-
-#include "reader/reader.h"
+#include "reader/hold.h"
 
 struct request {
     gw_grain *grain;
@@ -11,6 +9,9 @@ struct request {
     struct gw_hold *hold; /* For an extend... */
     uint32_t slices;      /* ...with this. */
 };
+
+/* For the grains of an MXL writer. */
+static _Alignas(max_align_t) const uint8_t no_metadata[GW_METADATA_BYTES];
 
 static char *in_ring(const struct gw_source *source, uint64_t index)
 {
@@ -45,8 +46,8 @@ static int copy_slices(struct gw_source *source, struct gw_hold *hold, uint64_t 
 
 /* Get @p wanted slices of a grain into the reader's memory. Records no message for the ring's
  * own answers. */
-static inline int fetch(struct gw_source *source, struct gw_hold *hold, uint64_t index,
-                        uint32_t wanted, struct gw_grain_view *view)
+GW_INLINE int fetch(struct gw_source *source, struct gw_hold *hold, uint64_t index, uint32_t wanted,
+                    struct gw_grain_view *view)
 {
     GW_TRY(gw_ring_look(&source->ring, index, view));
     if (view->slices < wanted && view->slices > 0 && source->gone)
@@ -56,8 +57,8 @@ static inline int fetch(struct gw_source *source, struct gw_hold *hold, uint64_t
     return view->slices < wanted ? GW_ERR_TIMEOUT : GW_OK;
 }
 
-static inline void deliver(gw_reader *reader, uint64_t index, const struct gw_grain_view *view,
-                           gw_grain *grain)
+GW_INLINE void deliver(gw_reader *reader, uint64_t index, const struct gw_grain_view *view,
+                       gw_grain *grain)
 {
     uint64_t lost;
     struct gw_hold *hold = gw_hold_deliver(reader, index, 1, &lost);
@@ -73,28 +74,29 @@ static inline void deliver(gw_reader *reader, uint64_t index, const struct gw_gr
     hold->commit_time =
         ring->extension ? view->commit_time : GW_LOAD(ring->mxl->write_time, relaxed);
     hold->slices = view->slices;
-    if (!ring->extension)
-        memset(hold->metadata, 0, sizeof hold->metadata);
-    *grain = (gw_grain){
-        .struct_size = grain->struct_size,
-        .memory = payload->memory,
-        .index = index,
-        .data = hold->data,
-        .device_data = gw_payload_device_at(payload, offset),
-        .metadata = is_a_copy || !ring->extension ? hold->metadata : (void *)view->slot->metadata,
-        .size = view->size,
-        .slices = ring->format.slices,
-        .valid_slices = view->slices,
-        .commit_time_ns = view->commit_time,
-        .origin_time_ns = view->origin_time,
-        .lost = lost,
-        .field = gw_ring_field(ring, index),
-        .token = hold->token,
-    };
+
+    /* Field by field: a compound literal would be cleared first, which takes as long as the rest.
+     */
+    grain->memory = payload->memory;
+    grain->index = index;
+    grain->data = hold->data;
+    grain->device_data = gw_payload_device_at(payload, offset);
+    grain->metadata = (void *)(!ring->extension ? no_metadata
+                               : is_a_copy      ? hold->metadata
+                                                : view->slot->metadata);
+    grain->size = view->size;
+    grain->slices = ring->format.slices;
+    grain->valid_slices = view->slices;
+    grain->commit_time_ns = view->commit_time;
+    grain->origin_time_ns = view->origin_time;
+    grain->lost = lost;
+    grain->field = gw_ring_field(ring, index);
+    grain->reserved = 0;
+    grain->token = hold->token;
     gw_sized_zero_rest(grain, sizeof *grain);
 }
 
-static inline int take(gw_reader *reader, uint64_t index, gw_grain *grain)
+GW_INLINE int take(gw_reader *reader, uint64_t index, gw_grain *grain)
 {
     struct gw_grain_view view;
 
@@ -103,7 +105,7 @@ static inline int take(gw_reader *reader, uint64_t index, gw_grain *grain)
     return GW_OK;
 }
 
-static int attempt_index(gw_reader *reader, void *argument)
+static inline int attempt_index(gw_reader *reader, void *argument)
 {
     const struct request *request = argument;
 
@@ -180,7 +182,7 @@ static int attempt_next(gw_reader *reader, void *argument)
     return GW_ERR_TIMEOUT;
 }
 
-static int next(gw_reader *reader, bool latest, int64_t timeout_ns, gw_grain *grain)
+GW_INLINE int next(gw_reader *reader, bool latest, int64_t timeout_ns, gw_grain *grain)
 {
     GW_TRY(GW_USABLE(reader));
     GW_TRY(GW_SIZED(grain));
@@ -199,7 +201,7 @@ int gw_reader_latest(gw_reader *reader, int64_t timeout_ns, gw_grain *grain)
     return next(reader, true, timeout_ns, grain);
 }
 
-static inline int find_held(gw_reader *reader, const gw_grain *grain, struct gw_hold **hold)
+GW_INLINE int find_held(gw_reader *reader, const gw_grain *grain, struct gw_hold **hold)
 {
     GW_TRY(GW_USABLE(reader));
     GW_TRY(GW_SIZED(grain));

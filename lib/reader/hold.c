@@ -1,16 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* What a reader holds, and the verdict when it lets go. */
+#include "reader/hold.h"
+
 #include "base/arith.h"
 #include "memory/stream.h"
-#include "reader/reader.h"
-#include "ring/grains.h"
-#include "ring/samples.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-
-#define TOUCH_NS (500 * GW_MS)
 
 int gw_holds_open(gw_reader *reader)
 {
@@ -27,51 +22,15 @@ int gw_holds_open(gw_reader *reader)
     return GW_OK;
 }
 
-static void let_go(gw_reader *reader, struct gw_hold *hold)
-{
-    struct gw_source *source = hold->source;
-
-    if (source->seat.number)
-        gw_cursor_unpin(reader, hold);
-    hold->source = NULL;
-    hold->token = 0;
-    hold->next_free = reader->free;
-    reader->free = hold;
-    source->holds--;
-    if (source != reader->source)
-        gw_source_drop(reader, source);
-}
-
 void gw_holds_close(gw_reader *reader)
 {
     gw_completions_close(reader->queue.completions);
     for (uint32_t i = 0; reader->holds && i < reader->config.max_held; i++) {
         if (reader->holds[i].source)
-            let_go(reader, &reader->holds[i]);
+            gw_hold_finish(reader, &reader->holds[i], GW_OK);
     }
     free(reader->queue.releases);
     free(reader->holds);
-}
-
-/* MXL's tools show when a flow was last read, which its writer learns from this file. The flow's
- * own time serves as the clock, which costs nothing to read. */
-static void touch_access(struct gw_source *source, uint64_t time)
-{
-    if (time < source->touched_at + TOUCH_NS)
-        return;
-    source->touched_at = time;
-    utimensat(AT_FDCWD, gw_place_path(source->ring.place, GW_FILE_ACCESS).text, NULL,
-              AT_SYMLINK_NOFOLLOW);
-}
-
-static void finish(gw_reader *reader, struct gw_hold *hold, int verdict)
-{
-    if (verdict == GW_ERR_OVERWRITTEN)
-        reader->stats.overwritten += hold->count;
-    else if (verdict == GW_ERR_INVALID_GRAIN)
-        reader->stats.invalid += hold->count;
-    touch_access(hold->source, hold->commit_time);
-    let_go(reader, hold);
 }
 
 void gw_holds_reap(gw_reader *reader)
@@ -81,7 +40,7 @@ void gw_holds_reap(gw_reader *reader)
     for (uint64_t done = gw_completions_done(queue->completions); queue->reaped < done;
          queue->reaped++) {
         const struct gw_release *release = &queue->releases[queue->reaped % GW_COMPLETIONS];
-        finish(reader, release->hold, release->verdict);
+        gw_hold_finish(reader, release->hold, release->verdict);
     }
 }
 
@@ -98,7 +57,7 @@ static int wait_for_a_hold(gw_reader *reader, int64_t *timeout_ns)
     gw_notifier_clear(reader);
     while (!gw_completions_wait(queue->completions, queue->reaped + 1,
                                 gw_min(deadline, gw_deadline(GW_PROBE_NS)))) {
-        if (atomic_exchange(&reader->interrupted, 0))
+        if (atomic_exchange(&reader->interrupted, false))
             return gw_outcome(GW_ERR_INTERRUPTED);
         if (gw_time_left(deadline) == 0)
             return gw_outcome(GW_ERR_TIMEOUT);
@@ -108,66 +67,10 @@ static int wait_for_a_hold(gw_reader *reader, int64_t *timeout_ns)
     return GW_OK;
 }
 
-int gw_hold_reserve(gw_reader *reader, int64_t *timeout_ns)
+int gw_holds_replenish(gw_reader *reader, int64_t *timeout_ns)
 {
-    if (reader->queue.completions)
-        gw_holds_reap(reader);
-    if (reader->spare)
-        return GW_OK;
-    if (!reader->free)
-        GW_TRY(wait_for_a_hold(reader, timeout_ns));
-    reader->spare = reader->free;
-    reader->free = reader->spare->next_free;
-    reader->spare->index = GW_NO_INDEX;
-    return GW_OK;
-}
-
-struct gw_hold *gw_hold_deliver(gw_reader *reader, uint64_t index, uint64_t count, uint64_t *lost)
-{
-    struct gw_hold *hold = reader->spare;
-
-    reader->spare = NULL;
-    hold->source = reader->source;
-    hold->source->holds++;
-    hold->token = ++reader->serial * GW_MAX_HELD + hold->number;
-    hold->index = index;
-    hold->count = count;
-    hold->spoiled = GW_OK;
-    reader->stats.delivered += count;
-    *lost = reader->cursor.lost;
-    reader->cursor = (struct gw_cursor){ .mode = GW_AT_INDEX, .index = index + count };
-    if (hold->source->seat.number)
-        gw_cursor_pin(reader, hold);
-    return hold;
-}
-
-int gw_hold_find(gw_reader *reader, uint64_t token, uint64_t index, bool audio,
-                 struct gw_hold **hold)
-{
-    struct gw_hold *found =
-        token % GW_MAX_HELD < reader->config.max_held ? &reader->holds[token % GW_MAX_HELD] : NULL;
-
-    if (!found || token == 0 || found->token != token || found->index != index ||
-        gw_ring_is_audio(&found->source->ring) != audio)
-        return gw_fail(GW_ERR_STATE, "this reader does not hold %s %ju",
-                       audio ? "a window at sample" : "grain", (uintmax_t)index);
-    *hold = found;
-    return GW_OK;
-}
-
-int gw_hold_check(const struct gw_hold *hold)
-{
-    const struct gw_ring *ring = &hold->source->ring;
-    bool is_a_copy = gw_source_copies(hold->source);
-
-    if (hold->spoiled)
-        return hold->spoiled;
-    if (gw_ring_is_audio(ring))
-        return is_a_copy ? GW_OK : gw_ring_check_samples(ring, hold->index, hold->count);
-
-    /* A copy was checked when it was made; only its writer can still disown it. */
-    int status = gw_ring_check_grain(ring, hold->slot, hold->index);
-    return is_a_copy && status == GW_ERR_OVERWRITTEN ? GW_OK : status;
+    gw_holds_reap(reader);
+    return reader->spare || reader->free ? GW_OK : wait_for_a_hold(reader, timeout_ns);
 }
 
 int gw_hold_copy_out(gw_reader *reader, const struct gw_hold *hold, const struct gw_plan *plan,
@@ -182,14 +85,6 @@ int gw_hold_copy_out(gw_reader *reader, const struct gw_hold *hold, const struct
                          gw_source_copies(hold->source) ? &route->copies : &route->ring,
                          GW_OUT_OF_PAYLOAD, plan));
     int verdict = gw_hold_check(hold);
-    return verdict < 0 ? gw_outcome(verdict) : GW_OK;
-}
-
-int gw_hold_release(gw_reader *reader, struct gw_hold *hold)
-{
-    int verdict = gw_hold_check(hold);
-
-    finish(reader, hold, verdict);
     return verdict < 0 ? gw_outcome(verdict) : GW_OK;
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The pollable descriptor: a thread sleeps on the ring's futex, and signals an eventfd.
  * It maps the flow's header for itself, so it shares no ring with the reader's thread. */
-#include "base/futex.h"
+
 #include "base/thread.h"
 #include "reader/reader.h"
 
@@ -13,24 +13,23 @@ struct gw_notifier {
     gw_reader *reader;
     int fd;
     pthread_t thread;
-    _Atomic uint32_t stopping;
-    const _Atomic uint32_t *_Atomic asleep_on;
+    atomic_bool stopping;
+    struct gw_sleeper sleeper;
 };
 
-static void sleep_on(struct gw_notifier *notifier, const _Atomic uint32_t *word, uint32_t seen,
-                     uint64_t ns)
+/* The reader has to see its writer go, which it only does when it is called. */
+static void rouse_reader(const struct gw_notifier *notifier)
 {
-    notifier->asleep_on = word;
-    if (!notifier->stopping)
-        gw_futex_wait(word, seen, ns);
+    notifier->reader->sleeper.alarmed = true;
+    eventfd_write(notifier->fd, 1);
 }
 
 /* Until the writer is gone; returns the ring's activity then. */
 static uint64_t follow_writer(struct gw_notifier *notifier, const struct gw_ring *ring)
 {
     uint64_t probed_at = 0, signalled = ~gw_ring_activity(ring);
-    struct gw_pulse pulse = { 0 };
 
+    gw_sleeper_move(&notifier->sleeper);
     while (!notifier->stopping) {
         uint32_t seen = GW_LOAD(ring->mxl->sync, acquire);
         uint64_t activity = gw_ring_activity(ring), now = gw_monotonic();
@@ -38,29 +37,36 @@ static uint64_t follow_writer(struct gw_notifier *notifier, const struct gw_ring
         if (activity != signalled)
             eventfd_write(notifier->fd, 1);
         signalled = activity;
-        if (gw_ring_probe_is_due(ring, probed_at, now)) {
+        if (gw_sleeper_probe_is_due(&notifier->sleeper, ring, probed_at, now)) {
             if (gw_ring_probe(ring) < 0)
                 break;
             probed_at = now;
         }
-        sleep_on(notifier, &ring->mxl->sync, seen, gw_ring_sleep_limit(ring, &pulse, now));
+        gw_sleeper_sleep(&notifier->sleeper, ring->place, ring, false, seen, now, GW_NEVER);
     }
     return signalled;
 }
 
-/* The reader has to see its writer go, which it only does when it is called. */
-static void rouse_reader(const struct gw_notifier *notifier)
+/* While there is no writer. The reader may have had one that came and went unseen here. */
+static void idle(struct gw_notifier *notifier, const struct gw_ring *ring, uint32_t seen)
 {
-    notifier->reader->probe_now = true;
-    eventfd_write(notifier->fd, 1);
+    gw_reader *reader = notifier->reader;
+
+    if (reader->expecting)
+        rouse_reader(notifier);
+    gw_sleeper_sleep(&notifier->sleeper, &reader->place, ring, true, seen, gw_monotonic(),
+                     GW_NEVER);
 }
 
-/* While there is no writer. The reader may have had one that came and went unseen here. */
-static void idle(struct gw_notifier *notifier)
+static void await_successor(struct gw_notifier *notifier, const struct gw_ring *ring,
+                            uint64_t activity)
 {
-    if (notifier->reader->expecting)
-        rouse_reader(notifier);
-    sleep_on(notifier, &notifier->stopping, 0, GW_PROBE_NS);
+    while (!notifier->stopping) {
+        uint32_t seen = GW_LOAD(ring->mxl->sync, acquire);
+        if (gw_ring_is_removed(ring) || gw_ring_has_successor(ring, activity))
+            break;
+        idle(notifier, ring, seen);
+    }
 }
 
 static void *run(void *argument)
@@ -75,13 +81,10 @@ static void *run(void *argument)
             rouse_reader(notifier);
         last = status;
         if (status < 0) {
-            idle(notifier);
+            idle(notifier, NULL, 0);
             continue;
         }
-        uint64_t activity = follow_writer(notifier, &ring);
-        while (!notifier->stopping && !gw_ring_is_removed(&ring) &&
-               !gw_ring_has_successor(&ring, activity))
-            idle(notifier);
+        await_successor(notifier, &ring, follow_writer(notifier, &ring));
         gw_ring_close(&ring);
     }
     return NULL;
@@ -126,14 +129,6 @@ void gw_notifier_raise(const gw_reader *reader)
         eventfd_write(notifier->fd, 1);
 }
 
-void gw_notifier_prompt(const gw_reader *reader)
-{
-    const struct gw_notifier *notifier = reader->notifier;
-
-    if (notifier)
-        gw_futex_wake(&notifier->stopping);
-}
-
 void gw_notifier_clear(const gw_reader *reader)
 {
     const struct gw_notifier *notifier = reader->notifier;
@@ -149,9 +144,10 @@ void gw_notifier_close(gw_reader *reader)
 
     if (!notifier)
         return;
-    notifier->stopping = 1;
-    gw_futex_wake(notifier->asleep_on);
+    notifier->stopping = true;
+    gw_sleeper_rouse(&notifier->sleeper);
     pthread_join(notifier->thread, NULL);
+    gw_sleeper_close(&notifier->sleeper);
     gw_private_close(&notifier->fd);
     free(notifier);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Opening and closing a reader, and asking it how things stand. */
-#include "reader/reader.h"
+#include "reader/hold.h"
 
 #include "ring/describe.h"
 
@@ -81,6 +81,7 @@ void gw_reader_close(gw_reader *reader)
 
     gw_holds_close(reader);
     gw_notifier_close(reader);
+    gw_sleeper_close(&reader->sleeper);
     struct gw_source *source = reader->source;
     reader->source = NULL;
     gw_source_drop(reader, source);

@@ -6,17 +6,16 @@
 #include "handle.h"
 #include "memory/completions.h"
 #include "ring/lossless.h"
-#include "ring/presence.h"
+#include "ring/sleeper.h"
 #include "route/route.h"
 
 #define GW_MAX_HELD 256U
 
 /* One writer's flow. It outlasts its turn for as long as grains of it are held. */
 struct gw_source {
-    struct gw_ring ring;
-    struct gw_routing route;
     struct gw_seat seat; /* Guarded by the reader's `seating`, like the next. */
     uint64_t cursor_needs;
+    uint64_t touched_at;
     unsigned holds;
     int gone;          /* GW_ERR_ENDED or GW_ERR_WRITER_DIED once that is known, else GW_OK. */
     bool retired;      /* Only its header is left. */
@@ -24,8 +23,8 @@ struct gw_source {
     uint64_t activity; /* When the writer went. */
     uint64_t highest_head;
     uint64_t probed_at;
-    uint64_t touched_at;
-    struct gw_pulse pulse;
+    struct gw_ring ring;
+    struct gw_routing route;
 };
 
 /* A grain or window that is held, or is on its way to being delivered. */
@@ -44,7 +43,7 @@ struct gw_hold {
     uint32_t copied; /* Slices whose copy was started. */
     uint32_t number;
     int spoiled; /* What a wait for more slices found out, else GW_OK. */
-    uint8_t metadata[GW_METADATA_BYTES];
+    _Alignas(max_align_t) uint8_t metadata[GW_METADATA_BYTES];
 };
 
 /* The releases that wait for a stream. */
@@ -90,9 +89,8 @@ struct gw_reader {
     /* Shared with other threads. */
     pthread_mutex_t seating;
     atomic_bool expecting; /* It has a source, and has not been told that the writer is gone. */
-    _Atomic uint32_t interrupted;
-    const _Atomic uint32_t *_Atomic asleep_on;
-    atomic_bool probe_now;
+    atomic_bool interrupted;
+    struct gw_sleeper sleeper;
     struct gw_notifier *_Atomic notifier;
 
     struct gw_place place;
@@ -123,6 +121,9 @@ int gw_source_follow(gw_reader *reader);
 /* Give back the memory of a flow that is over and that nobody could open again, unless grains of
  * it are held: its successor may need the room. */
 void gw_source_retire(gw_reader *reader);
+
+/* Tell an MXL writer, or ours for MXL's tools, that its flow is being read. */
+GW_COLD void gw_source_touch(struct gw_source *source, uint64_t time);
 
 /* Frees it unless it is in use. */
 void gw_source_drop(const gw_reader *reader, struct gw_source *source);
@@ -167,8 +168,8 @@ typedef int gw_attempt_fn(gw_reader *reader, void *request);
 int gw_reader_wait_slowly(gw_reader *reader, struct gw_source *source, gw_attempt_fn *attempt,
                           void *request, int64_t timeout_ns);
 
-static inline int gw_reader_wait(gw_reader *reader, gw_attempt_fn *attempt, void *request,
-                                 int64_t timeout_ns)
+GW_INLINE int gw_reader_wait(gw_reader *reader, gw_attempt_fn *attempt, void *request,
+                             int64_t timeout_ns)
 {
     if (reader->source && !reader->told && !reader->format_changed) {
         int status = attempt(reader, request);
@@ -178,37 +179,9 @@ static inline int gw_reader_wait(gw_reader *reader, gw_attempt_fn *attempt, void
     return gw_reader_wait_slowly(reader, NULL, attempt, request, timeout_ns);
 }
 
-/* hold.c */
-
-int gw_holds_open(gw_reader *reader);
-void gw_holds_close(gw_reader *reader);
-
-/* See that there is a spare, or fail with GW_ERR_HOLD_LIMIT. May use up some of the timeout. */
-int gw_hold_reserve(gw_reader *reader, int64_t *timeout_ns);
-
-/* Deliver the spare, and put the cursor behind it. @p lost is what was lost before it. */
-struct gw_hold *gw_hold_deliver(gw_reader *reader, uint64_t index, uint64_t count, uint64_t *lost);
-
-int gw_hold_find(gw_reader *reader, uint64_t token, uint64_t index, bool audio,
-                 struct gw_hold **hold);
-
-/* Whether what was read from it so far was right. Records no message. */
-int gw_hold_check(const struct gw_hold *hold);
-
-/* Carry out a plan into a buffer of @p bytes, and then check. */
-int gw_hold_copy_out(gw_reader *reader, const struct gw_hold *hold, const struct gw_plan *plan,
-                     size_t bytes);
-
-int gw_hold_release(gw_reader *reader, struct gw_hold *hold);
-int gw_hold_release_after(gw_reader *reader, struct gw_hold *hold, void *stream, uint64_t *ticket);
-
-/* Free the holds whose streams are done. */
-void gw_holds_reap(gw_reader *reader);
-
 /* notifier.c: the pollable descriptor. All accept a reader that has none. */
 
 void gw_notifier_raise(const gw_reader *reader);
-void gw_notifier_prompt(const gw_reader *reader); /* To look for a new flow now. */
 void gw_notifier_clear(const gw_reader *reader);
 void gw_notifier_close(gw_reader *reader);
 

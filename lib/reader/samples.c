@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Reading audio. */
-#include "ring/samples.h"
-
 #include "base/arith.h"
-#include "reader/reader.h"
+#include "reader/hold.h"
 
 struct request {
     gw_window *window;

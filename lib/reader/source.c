@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "reader/reader.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 
 void gw_source_drop(const gw_reader *reader, struct gw_source *source)
@@ -13,6 +14,13 @@ void gw_source_drop(const gw_reader *reader, struct gw_source *source)
     gw_route_close(&source->route);
     gw_ring_close(&source->ring);
     free(source);
+}
+
+void gw_source_touch(struct gw_source *source, uint64_t time)
+{
+    source->touched_at = time;
+    utimensat(AT_FDCWD, gw_place_path(source->ring.place, GW_FILE_ACCESS).text, NULL,
+              AT_SYMLINK_NOFOLLOW);
 }
 
 void gw_source_retire(gw_reader *reader)
@@ -53,11 +61,9 @@ bool gw_source_is_gone(gw_reader *reader, struct gw_source *source, uint64_t now
     if (source->gone)
         return true;
 
-    bool due = gw_ring_probe_is_due(&source->ring, source->probed_at, now) ||
-               (GW_LOAD(reader->probe_now, relaxed) && atomic_exchange(&reader->probe_now, false));
     if (has_rewound(source))
         source->gone = GW_ERR_WRITER_DIED;
-    else if (due)
+    else if (gw_sleeper_probe_is_due(&reader->sleeper, &source->ring, source->probed_at, now))
         probe(source, now);
     if (source->gone == GW_ERR_WRITER_DIED)
         gw_log(&reader->place.domain.log, GW_LOG_WARNING, "the writer of flow %s died",
@@ -128,7 +134,7 @@ static void adopt(gw_reader *reader, struct gw_source *source)
     reader->source = source;
     reader->told = false;
     reader->expecting = true;
-    gw_notifier_prompt(reader);
+    gw_sleeper_move(&reader->sleeper);
     reader->config.memory = route->memory; /* The application's pointers must stay of one kind. */
     if (reader->spare)
         reader->spare->index = GW_NO_INDEX;

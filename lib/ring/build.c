@@ -39,6 +39,8 @@ static int claim_own_directory(struct gw_build *build, uint64_t deadline)
         int status = gw_claim_take(&build->own, domain, build->domain, build->name, deadline);
         if (status == GW_ERR_NOT_FOUND)
             continue;
+        if (status < 0 && status != GW_ERR_OWNED && made)
+            unlinkat(build->domain, build->name, AT_REMOVEDIR);
         if (status < 0 || (made && build->own.data < 0))
             return status;
         if (gw_file_remove(build->domain, build->name) < 0)

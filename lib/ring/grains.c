@@ -4,41 +4,9 @@
 
 #include "base/arith.h"
 
-static int look_at_ours(const struct gw_ring *ring, uint64_t index, struct gw_grain_view *view)
-{
-    const struct gw_slot *slot = view->slot;
-    const uint64_t wanted = gw_mark_of(index);
-    uint64_t mark = GW_LOAD(slot->mark, acquire);
-
-    if (mark < wanted) {
-        bool passed = GW_LOAD(ring->extension->begun, acquire) > index;
-        mark = GW_LOAD(slot->mark, acquire);
-        if (mark < wanted)
-            return passed ? GW_ERR_MISSING : GW_ERR_TIMEOUT;
-    }
-
-    /* Pairs with gw_publish_slices(): those slices, and the fields below, are complete. */
-    uint32_t slices = GW_LOAD(slot->valid_slices, acquire);
-    bool invalid = GW_LOAD(slot->invalid, relaxed);
-    view->size = GW_LOAD(slot->size, relaxed);
-    view->commit_time = GW_LOAD(slot->commit_time, relaxed);
-    view->origin_time = GW_LOAD(slot->origin_time, relaxed);
-    atomic_thread_fence(memory_order_acquire);
-    if (GW_LOAD(slot->mark, relaxed) != wanted)
-        return GW_ERR_TOO_LATE;
-
-    bool may_vary = ring->format.flags & GW_FORMAT_VARIABLE;
-    bool size_fits =
-        may_vary ? view->size <= ring->format.grain_bytes : view->size == ring->format.grain_bytes;
-    if (invalid || slices > ring->format.slices || (slices > 0 && !size_fits))
-        return GW_ERR_INVALID_GRAIN;
-    view->slices = slices;
-    return GW_OK;
-}
-
 /* MXL leaves the last lap's slice count in a slot until its first commit, which also moves the
  * head. So the head is all that tells a grain from a slot that is merely open. */
-static int look_at_mxl(const struct gw_ring *ring, uint64_t index, struct gw_grain_view *view)
+int gw_ring_look_at_mxl(const struct gw_ring *ring, uint64_t index, struct gw_grain_view *view)
 {
     const struct gw_mxl_grain *grain = &view->slot->mxl;
     uint64_t head = gw_ring_head(ring);
@@ -59,29 +27,6 @@ static int look_at_mxl(const struct gw_ring *ring, uint64_t index, struct gw_gra
     view->slices = slices;
     view->size = ring->format.grain_bytes;
     return GW_OK;
-}
-
-int gw_ring_look(const struct gw_ring *ring, uint64_t index, struct gw_grain_view *view)
-{
-    uint32_t number = (uint32_t)(index % ring->length);
-
-    *view = (struct gw_grain_view){ .slot = gw_ring_slot_at(ring, number), .number = number };
-    return ring->extension ? look_at_ours(ring, index, view) : look_at_mxl(ring, index, view);
-}
-
-int gw_ring_check_grain(const struct gw_ring *ring, const struct gw_slot *slot, uint64_t index)
-{
-    /* Pairs with the fence in gw_announce_grain(): if a changed byte was read, the mark shows it.
-     */
-    atomic_thread_fence(memory_order_acquire);
-    bool invalid = ring->extension ? GW_LOAD(slot->invalid, acquire)
-                                   : GW_LOAD(slot->mxl.flags, acquire) & GW_MXL_INVALID;
-
-    /* MXL's index counts in our flows too: an MXL writer may take over once ours is gone. */
-    if (GW_LOAD(slot->mxl.index, relaxed) != index ||
-        (ring->extension && GW_LOAD(slot->mark, relaxed) != gw_mark_of(index)))
-        return GW_ERR_OVERWRITTEN;
-    return invalid ? GW_ERR_INVALID_GRAIN : GW_OK;
 }
 
 enum {

@@ -102,18 +102,6 @@ bool gw_ring_has_successor(const struct gw_ring *ring, uint64_t last_activity)
     return gw_ring_activity(ring) != last_activity;
 }
 
-uint64_t gw_ring_sleep_limit(const struct gw_ring *ring, struct gw_pulse *pulse, uint64_t now)
-{
-    if (ring->extension || !gw_ring_is_audio(ring))
-        return GW_PROBE_NS;
-
-    /* MXL's audio writers wake on some commits only, and before 1.0.2 on hardly any. */
-    uint64_t activity = gw_ring_activity(ring);
-    if (activity != pulse->activity)
-        *pulse = (struct gw_pulse){ .activity = activity, .changed_at = now };
-    return now - pulse->changed_at < LIVE_NS ? GW_MS : GW_PROBE_NS;
-}
-
 static bool is_recent(uint64_t time, uint64_t within)
 {
     uint64_t now = gw_time_now();

@@ -39,24 +39,8 @@ bool gw_ring_is_removed(const struct gw_ring *ring);
 /* Whether a ring whose writer went, at that activity, has been followed by another writer. */
 bool gw_ring_has_successor(const struct gw_ring *ring, uint64_t last_activity);
 
-/* A death wakes nobody, so sleepers come up this often and probe: seldom enough for an idle reader
- * to take under 0.1% of a core, and often enough for it to know within 100 ms. */
-#define GW_PROBE_NS (80 * GW_MS)
-
-static inline bool gw_ring_probe_is_due(const struct gw_ring *ring, uint64_t probed_at,
-                                        uint64_t now)
-{
-    /* Early, so that a sleep of the whole period always ends in a probe. */
-    return now - probed_at >= GW_PROBE_NS / 2 || gw_ring_has_ended(ring);
-}
-
-struct gw_pulse {
-    uint64_t activity;
-    uint64_t changed_at;
-};
-
-/* How long a reader may sleep on the ring's futex before it has to look again. */
-uint64_t gw_ring_sleep_limit(const struct gw_ring *ring, struct gw_pulse *pulse, uint64_t now);
+/* How often a writer that is not committing is probed. */
+#define GW_PROBE_NS (50 * GW_MS)
 
 gw_flow_state gw_ring_state(const struct gw_ring *ring);
 

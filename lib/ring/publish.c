@@ -11,7 +11,7 @@
 #define ACCESS_CHECK_NS (500 * GW_MS)
 
 /* Readers cannot write, so they leave no sign of waiting: every change has to wake. */
-static void wake(struct gw_publisher *publisher)
+GW_INLINE void wake(struct gw_publisher *publisher)
 {
     struct gw_ring *ring = publisher->ring;
 
@@ -40,7 +40,9 @@ void gw_announce_grain(struct gw_publisher *publisher, uint64_t index, uint64_t 
     struct gw_slot *slot = gw_ring_slot(publisher->ring, index);
 
     /* With many flows these four pages are cold; this way their misses overlap. */
-    __builtin_prefetch(&slot->mark, 1);
+    for (const char *line = (const char *)&slot->mark; line < (const char *)slot->reserved_4416;
+         line += 64)
+        __builtin_prefetch(line, 1);
     __builtin_prefetch(&slot->mxl, 1);
     __builtin_prefetch(&extension->begun, 1);
     __builtin_prefetch(&publisher->ring->mxl->head, 1);
@@ -52,8 +54,11 @@ void gw_announce_grain(struct gw_publisher *publisher, uint64_t index, uint64_t 
 
     GW_STORE(slot->mark, gw_mark_of(index) - 1, release);
     atomic_thread_fence(memory_order_release);
+    memset(slot->metadata, 0, sizeof slot->metadata);
     GW_STORE(slot->valid_slices, 0, relaxed);
     GW_STORE(slot->invalid, 0, relaxed);
+    GW_STORE(slot->size, publisher->ring->format.grain_bytes, relaxed);
+    GW_STORE(slot->origin_time, 0, relaxed);
     GW_STORE(slot->mxl.valid_slices, 0, relaxed);
     GW_STORE(slot->mxl.flags, 0, relaxed);
     GW_STORE(slot->mxl.index, index, release);
@@ -61,7 +66,6 @@ void gw_announce_grain(struct gw_publisher *publisher, uint64_t index, uint64_t 
     /* After the mark: an index below this that has no mark was skipped. */
     GW_STORE(extension->begun, index + 1, release);
     before_payload();
-    memset(slot->metadata, 0, sizeof slot->metadata);
 }
 
 /* MXL's readers compare no index, and would take a skipped slot's old grain for the new one. */
@@ -74,12 +78,10 @@ static void invalidate_skipped(const struct gw_ring *ring, uint64_t head, uint64
 }
 
 /* MXL's tools show when a flow was last read, which its writer learns from `access`. */
-static void note_access(struct gw_publisher *publisher, uint64_t time)
+static GW_COLD void note_access(struct gw_publisher *publisher, uint64_t time)
 {
     struct stat file;
 
-    if (time - publisher->access_checked < ACCESS_CHECK_NS)
-        return;
     publisher->access_checked = time;
     if (stat(gw_place_path(publisher->ring->place, GW_FILE_ACCESS).text, &file) < 0)
         return;
@@ -90,8 +92,8 @@ static void note_access(struct gw_publisher *publisher, uint64_t time)
     publisher->accessed = accessed;
 }
 
-static void move_head(struct gw_publisher *publisher, uint64_t head, uint64_t mxl_head,
-                      uint64_t time)
+GW_INLINE void move_head(struct gw_publisher *publisher, uint64_t head, uint64_t mxl_head,
+                         uint64_t time)
 {
     struct gw_ring *ring = publisher->ring;
 
@@ -113,7 +115,8 @@ void gw_publish_grain(struct gw_publisher *publisher, uint64_t index, uint32_t s
     GW_STORE(slot->mxl.valid_slices, (uint16_t)slices, release);
     GW_STORE(ring->mxl->write_time, time, relaxed);
     move_head(publisher, index + 1, index, time);
-    note_access(publisher, time);
+    if (time - publisher->access_checked >= ACCESS_CHECK_NS)
+        note_access(publisher, time);
 }
 
 void gw_publish_invalid(struct gw_publisher *publisher, uint64_t index, uint64_t time)

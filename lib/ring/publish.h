@@ -18,7 +18,8 @@ struct gw_publisher {
     uint64_t access_checked, accessed;
 };
 
-/* Mark the slot for grain @p index. @p evicted is one past the grain that it held, or 0. */
+/* Mark the slot for grain @p index, of the full size and with no origin time. @p evicted is one
+ * past the grain that it held, or 0. */
 void gw_announce_grain(struct gw_publisher *publisher, uint64_t index, uint64_t evicted);
 
 /* Show the first @p slices to our own readers. A GPU may do this in the writer's place. */

@@ -6,8 +6,8 @@
 
 #include <string.h>
 
-/* Two of these are all the staging memory of a handle. One fits a core's cache, and takes long
- * enough to copy that starting its DMA costs little. */
+/* Two of these are all the staging memory of a handle. One takes long enough to copy that
+ * starting its DMA costs little. */
 #define CHUNK_BYTES ((size_t)512 * 1024)
 
 int gw_mover_start(struct gw_mover *mover, uint32_t otherwise)
@@ -23,20 +23,19 @@ void gw_mover_close(struct gw_mover *mover)
     gw_gpu_close(&mover->gpu);
 }
 
-/* By DMA, or at once by the CPU if @p gpu is NULL. */
-static int start(const struct gw_gpu *gpu, const struct gw_copy *copy)
+static void copy_by_cpu(const struct gw_plan *plan)
 {
-    if (gpu)
-        return gw_gpu_copy(gpu, copy);
-    for (size_t row = 0; row < copy->rows; row++)
-        memcpy(copy->to + row * copy->to_pitch, copy->from + row * copy->from_pitch, copy->width);
-    return GW_OK;
+    for (const struct gw_copy *copy = plan->copies; copy < plan->copies + plan->count; copy++) {
+        for (size_t row = 0; row < copy->rows; row++)
+            memcpy(copy->to + row * copy->to_pitch, copy->from + row * copy->from_pitch,
+                   copy->width);
+    }
 }
 
 /* Waits after a failure too: nothing may be in flight when the caller has its buffer back. */
 static int finish(const struct gw_gpu *gpu, int status)
 {
-    int finished = gpu ? gw_gpu_finish(gpu) : GW_OK;
+    int finished = gw_gpu_finish(gpu);
 
     return status < 0 ? status : finished;
 }
@@ -46,7 +45,7 @@ int gw_mover_queue(const struct gw_gpu *gpu, const struct gw_plan *plan)
     int status = GW_OK;
 
     for (size_t i = 0; status == GW_OK && i < plan->count; i++)
-        status = start(gpu, &plan->copies[i]);
+        status = gw_gpu_copy(gpu, &plan->copies[i]);
     return status;
 }
 
@@ -79,7 +78,7 @@ static int fill(const struct pipeline *pipeline, size_t chunk)
     struct gw_copy part = chunk_of(pipeline, chunk);
     part.to = pipeline->staging + chunk % 2 * CHUNK_BYTES;
     part.to_pitch = part.width;
-    return start(pipeline->from, &part);
+    return gw_gpu_copy(pipeline->from, &part);
 }
 
 static int drain_previous(const struct pipeline *pipeline, size_t chunk)
@@ -90,26 +89,24 @@ static int drain_previous(const struct pipeline *pipeline, size_t chunk)
     struct gw_copy part = chunk_of(pipeline, chunk - 1);
     part.from = pipeline->staging + (chunk - 1) % 2 * CHUNK_BYTES;
     part.from_pitch = part.width;
-    return start(pipeline->to, &part);
+    return gw_gpu_copy(pipeline->to, &part);
 }
 
 static int run(const struct pipeline *pipeline)
 {
     int status = GW_OK;
 
-    /* A step fills one half and drains the other. The DMA is started first, so that the CPU's
-     * part, if there is one, runs beside it. */
+    /* In each step one GPU fills one half while the other drains the other. */
     for (size_t chunk = 0; status == GW_OK && chunk <= pipeline->chunks; chunk++) {
-        status = pipeline->from ? fill(pipeline, chunk) : drain_previous(pipeline, chunk);
+        status = fill(pipeline, chunk);
         if (status == GW_OK)
-            status = pipeline->from ? drain_previous(pipeline, chunk) : fill(pipeline, chunk);
+            status = drain_previous(pipeline, chunk);
         status = finish(pipeline->to, finish(pipeline->from, status));
     }
     return status;
 }
 
-int gw_mover_stage(struct gw_mover *mover, const struct gw_gpu *to, const struct gw_gpu *from,
-                   const struct gw_plan *plan)
+int gw_mover_stage(struct gw_mover *mover, const struct gw_gpu *from, const struct gw_plan *plan)
 {
     int status = GW_OK;
 
@@ -120,7 +117,7 @@ int gw_mover_stage(struct gw_mover *mover, const struct gw_gpu *to, const struct
         const struct gw_copy *copy = &plan->copies[i];
         struct pipeline pipeline = {
             .copy = copy,
-            .to = to,
+            .to = &mover->gpu,
             .from = from,
             .staging = mover->staging.data,
             .rows_each = gw_max(CHUNK_BYTES / copy->width, 1),
@@ -155,24 +152,21 @@ int gw_mover_copy(struct gw_mover *mover, struct gw_payload *payload, enum gw_di
         return GW_OK;
     enum gw_buffer_kind kind =
         gw_buffer_classify(inward ? plan->copies[0].from : plan->copies[0].to, &buffers_gpu);
-    if (!on_device && (kind == GW_BUFFER_PAGEABLE || kind == GW_BUFFER_PINNED))
-        return gw_mover_queue(NULL, plan);
-
-    int status = gw_mover_start(mover, buffers_gpu);
+    bool by_cpu = !on_device && kind != GW_BUFFER_DEVICE;
+    int status = by_cpu && kind != GW_BUFFER_MANAGED ? GW_OK : gw_mover_start(mover, buffers_gpu);
+    if (status == GW_OK && kind == GW_BUFFER_MANAGED) {
+        prefetch(gpu, plan, inward, by_cpu);
+        status = by_cpu ? gw_gpu_finish(gpu) : GW_OK;
+    }
     if (status < 0)
         return status;
-    if (kind == GW_BUFFER_PAGEABLE)
-        return gw_mover_stage(mover, inward ? gpu : NULL, inward ? NULL : gpu, plan);
-    if (kind == GW_BUFFER_MANAGED)
-        prefetch(gpu, plan, inward, !on_device);
-    if (kind == GW_BUFFER_MANAGED && !on_device) {
-        status = gw_gpu_finish(gpu);
-        return status < 0 ? status : gw_mover_queue(NULL, plan);
+    if (by_cpu) {
+        copy_by_cpu(plan);
+        return GW_OK;
     }
 
-    /* A host ring that cannot be registered is pageable memory like any other. */
+    /* Pageable memory, which includes a host ring that cannot be registered, is left to the driver.
+     * It stages that in overlapping chunks, faster than the same done here with memcpy(). */
     (void)gw_payload_register(payload, gpu);
-    if (payload->region.kind == GW_REGION_NONE)
-        return gw_mover_stage(mover, inward ? NULL : gpu, inward ? gpu : NULL, plan);
     return finish(gpu, gw_mover_queue(gpu, plan));
 }

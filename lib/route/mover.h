@@ -20,10 +20,9 @@ void gw_mover_close(struct gw_mover *mover);
 /* Queue a plan for DMA on a GPU's stream. */
 int gw_mover_queue(const struct gw_gpu *gpu, const struct gw_plan *plan);
 
-/* Carry out a plan through pinned memory, in chunks that overlap. Each side is the memory of that
- * GPU, or pageable memory if it is NULL. */
-int gw_mover_stage(struct gw_mover *mover, const struct gw_gpu *to, const struct gw_gpu *from,
-                   const struct gw_plan *plan);
+/* Carry out a plan from a GPU that the mover's cannot reach: through pinned memory, in chunks
+ * that overlap. */
+int gw_mover_stage(struct gw_mover *mover, const struct gw_gpu *from, const struct gw_plan *plan);
 
 enum gw_direction {
     GW_INTO_PAYLOAD,

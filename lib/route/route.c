@@ -60,9 +60,8 @@ static int route_host_ring(struct gw_routing *route, const struct gw_ring *ring,
     int status = gw_mover_start(route->mover, 0);
     if (status < 0 || request->memory == GW_MEMORY_PINNED)
         return status < 0 ? status : gw_payload_pin(&route->ring, gpu);
-    if (gw_payload_register(&route->ring, gpu) == GW_OK) {
-        route->dma = gpu;
-    } else {
+    route->dma = gpu;
+    if (gw_payload_register(&route->ring, gpu) < 0) {
         route->info.copies = 2;
         add_reason(&route->info, "; staged after %s", gw_error_message());
     }
@@ -202,8 +201,7 @@ int gw_route_copy(struct gw_routing *route, const struct gw_plan *plan)
 {
     if (route->dma)
         return gw_mover_queue(route->dma, plan);
-    return gw_mover_stage(route->mover, &route->mover->gpu,
-                          route->origin.context ? &route->origin : NULL, plan);
+    return gw_mover_stage(route->mover, &route->origin, plan);
 }
 
 int gw_route_finish(const struct gw_routing *route)

@@ -14,12 +14,12 @@ struct gw_route_request {
 };
 
 struct gw_routing {
+    struct gw_payload ring; /* The writer's bytes, as this process reaches them. */
     gw_route_info info;
-    struct gw_payload ring;   /* The writer's bytes, as this process reaches them. */
     struct gw_payload copies; /* One place for each hold, if the route copies. */
     struct gw_mover *mover;
     struct gw_gpu origin;     /* The flow's GPU, opened only if it is not the reader's. */
-    const struct gw_gpu *dma; /* The GPU that copies; NULL if copies are staged. */
+    const struct gw_gpu *dma; /* The GPU that copies; NULL if it takes both. */
 };
 
 /* Choose the route and set it up. The ring and the mover must outlive it, and it must not move. */

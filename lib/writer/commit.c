@@ -35,9 +35,9 @@ static void note_failure(gw_writer *writer, const struct gw_commit *commit)
 
     if (atomic_exchange(&queue->failed, true))
         return;
-    snprintf(queue->failure, sizeof queue->failure, "index %ju of flow %s is invalid: %.150s",
+    snprintf(writer->failure, sizeof writer->failure, "index %ju of flow %s is invalid: %.150s",
              (uintmax_t)commit->index, writer->place.id, gw_error_message());
-    gw_log(&writer->place.domain.log, GW_LOG_ERROR, "%s", queue->failure);
+    gw_log(&writer->place.domain.log, GW_LOG_ERROR, "%s", writer->failure);
 }
 
 static void complete(void *owner, uint64_t number, int status)
@@ -49,12 +49,6 @@ static void complete(void *owner, uint64_t number, int status)
     publish(writer, &commit);
     if (status < 0)
         note_failure(writer, &commit);
-}
-
-static bool is_idle(const struct gw_commit_queue *queue)
-{
-    return !queue->completions ||
-           gw_completions_done(queue->completions) == gw_completions_pushed(queue->completions);
 }
 
 /* The place of the next commit in the queue. */
@@ -71,7 +65,7 @@ static struct gw_commit *enter(gw_writer *writer, struct gw_commit commit)
 
 void gw_commit_now(gw_writer *writer, struct gw_commit commit)
 {
-    if (is_idle(&writer->queue)) {
+    if (gw_commit_queue_is_idle(&writer->queue)) {
         publish(writer, &commit);
         return;
     }
@@ -131,7 +125,8 @@ int gw_commit_after(gw_writer *writer, struct gw_commit commit, void *stream, ui
     char *word = slices_for_gpu(writer, commit.index);
 
     /* The GPU's store must not overtake a commit that waits for something else. */
-    bool in_order = is_idle(queue) || (queue->all_by_gpu && queue->stream == stream_id);
+    bool in_order =
+        gw_commit_queue_is_idle(queue) || (queue->all_by_gpu && queue->stream == stream_id);
     commit.stored_by_gpu =
         word && in_order &&
         gw_stream_store(&writer->mover.gpu, stream, word, commit.slices) == GW_OK;
@@ -157,6 +152,6 @@ int gw_commit_drain(gw_writer *writer, uint64_t deadline)
                              deadline))
         return gw_fail(GW_ERR_TIMEOUT, "a commit of flow %s still waits for its stream",
                        writer->place.id);
-    return atomic_exchange(&queue->failed, false) ? gw_fail(GW_ERR_GPU, "%s", queue->failure)
+    return atomic_exchange(&queue->failed, false) ? gw_fail(GW_ERR_GPU, "%s", writer->failure)
                                                   : GW_OK;
 }

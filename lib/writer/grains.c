@@ -35,13 +35,14 @@ int gw_writer_begin(gw_writer *writer, uint64_t index, gw_grain *grain)
     writer->is_open = true;
     writer->index = index;
     writer->slices = 0;
+    writer->slot = gw_ring_slot(ring, index);
     *grain = (gw_grain){
         .struct_size = grain->struct_size,
         .memory = writer->payload.memory,
         .index = index,
         .data = writer->payload.data + offset_of(writer, index),
         .device_data = gw_payload_device_at(&writer->payload, offset_of(writer, index)),
-        .metadata = gw_ring_slot(ring, index)->metadata,
+        .metadata = writer->slot->metadata,
         .size = ring->format.grain_bytes,
         .slices = ring->format.slices,
         .field = gw_ring_field(ring, index),
@@ -51,7 +52,7 @@ int gw_writer_begin(gw_writer *writer, uint64_t index, gw_grain *grain)
     return GW_OK;
 }
 
-static inline int check_open(const gw_writer *writer, const gw_grain *grain)
+GW_INLINE int check_open(const gw_writer *writer, const gw_grain *grain)
 {
     GW_TRY(GW_USABLE(writer));
     GW_TRY(GW_SIZED(grain));
@@ -61,7 +62,7 @@ static inline int check_open(const gw_writer *writer, const gw_grain *grain)
     return GW_OK;
 }
 
-static inline int check_extent(const gw_writer *writer, uint32_t slices, uint64_t size)
+GW_INLINE int check_extent(const gw_writer *writer, uint32_t slices, uint64_t size)
 {
     const gw_format *format = &writer->ring.format;
     bool may_vary = format->flags & GW_FORMAT_VARIABLE;
@@ -73,15 +74,21 @@ static inline int check_extent(const gw_writer *writer, uint32_t slices, uint64_
 }
 
 /* Store what goes with the slices. Readers heed none of it until the slices are published. */
-static inline struct gw_commit stage(gw_writer *writer, gw_grain *grain, uint32_t slices)
+GW_INLINE struct gw_commit stage(gw_writer *writer, gw_grain *grain, uint32_t slices)
 {
-    struct gw_slot *slot = gw_ring_slot(&writer->ring, writer->index);
-    struct gw_commit commit = { .index = writer->index, .time = gw_time_now(), .slices = slices };
-    bool is_first = writer->slices == 0;
+    struct gw_slot *slot = writer->slot;
+
+    __builtin_prefetch(&slot->mark, 1); /* Filling the grain has pushed it out of the TLB. */
+    struct gw_commit commit = { .index = writer->index,
+                                .time = gw_read_clock(CLOCK_TAI),
+                                .slices = slices };
+    /* From what the slot was announced with. Each store to a line that is spun on may lose it. */
+    bool differs = writer->slices == 0 &&
+                   (grain->size != writer->ring.format.grain_bytes || grain->origin_time_ns);
 
     writer->slices = grain->valid_slices = slices;
     writer->is_open = slices < writer->ring.format.slices;
-    if (is_first) {
+    if (differs) {
         GW_STORE(slot->size, grain->size, relaxed);
         GW_STORE(slot->origin_time, grain->origin_time_ns, relaxed);
     }
@@ -93,8 +100,18 @@ int gw_writer_commit(gw_writer *writer, gw_grain *grain, uint32_t slices)
 {
     GW_TRY(check_open(writer, grain));
     GW_TRY(check_extent(writer, slices, grain->size));
-    if (slices > writer->slices)
-        gw_commit_now(writer, stage(writer, grain, slices));
+    if (slices == writer->slices)
+        return GW_OK;
+
+    /* Asked first, so that nothing comes between the stores to the line that readers spin on. */
+    bool is_next = gw_commit_queue_is_idle(&writer->queue);
+    struct gw_commit commit = stage(writer, grain, slices);
+    if (is_next) {
+        gw_publish_slices(writer->slot, slices);
+        gw_publish_grain(&writer->publisher, commit.index, slices, commit.time);
+    } else {
+        gw_commit_now(writer, commit);
+    }
     return GW_OK;
 }
 

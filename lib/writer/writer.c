@@ -127,6 +127,22 @@ static int furnish(gw_writer *writer, struct gw_build *build,
     return gw_ring_is_lossless(ring) ? gw_gate_start(&writer->gate, ring) : GW_OK;
 }
 
+static void unfurnish(gw_writer *writer)
+{
+    gw_commit_queue_close(writer);
+    gw_gate_stop(&writer->gate);
+    gw_ipc_stop(writer->server);
+    gw_region_free(&writer->payload.region);
+    gw_ring_close(&writer->ring);
+}
+
+static void destroy(gw_writer *writer)
+{
+    gw_mover_close(&writer->mover);
+    free(writer->slots);
+    free(writer);
+}
+
 static int create(gw_writer *writer, const gw_writer_config *config,
                   const struct gw_definition *definition)
 {
@@ -149,20 +165,10 @@ static int create(gw_writer *writer, const gw_writer_config *config,
         status = furnish(writer, &build, definition);
     if (status == GW_OK)
         status = gw_build_install(&build);
+    if (status < 0)
+        unfurnish(writer); /* First: removing files takes descriptors, which may be what ran out. */
     gw_build_end(&build);
     return status;
-}
-
-static void destroy(gw_writer *writer)
-{
-    gw_commit_queue_close(writer);
-    gw_gate_stop(&writer->gate);
-    gw_ipc_stop(writer->server);
-    gw_region_free(&writer->payload.region);
-    gw_ring_close(&writer->ring);
-    gw_mover_close(&writer->mover);
-    free(writer->slots);
-    free(writer);
 }
 
 int gw_writer_open(const gw_domain *domain, const gw_writer_config *config, gw_writer **writer)
@@ -210,6 +216,7 @@ void gw_writer_close(gw_writer *writer)
     gw_publish_end(&writer->publisher);
     if (!(writer->ring.flags & GW_EXTENSION_KEEP))
         gw_build_remove(&writer->ring);
+    unfurnish(writer);
     destroy(writer);
 }
 

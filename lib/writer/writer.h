@@ -29,7 +29,6 @@ struct gw_commit_queue {
     bool all_by_gpu;          /* Every waiting commit is stored by the GPU... */
     uint64_t stream;          /* ...in this one stream. */
     atomic_bool failed;
-    char failure[GW_MESSAGE_SIZE / 4];
 };
 
 /* The writer's own record of a slot: it does not trust what others could write. */
@@ -45,6 +44,7 @@ struct gw_writer {
     uint64_t index;        /* Its index, or first sample. */
     uint64_t count;        /* Its samples. */
     uint32_t slices;       /* Committed of it. */
+    struct gw_slot *slot;  /* Its slot. */
     uint64_t next;         /* The least index that may be begun. */
     uint64_t first;        /* Audio: the ring has, from here on... */
     uint64_t settled;      /* ...sound or silence up to here... */
@@ -52,15 +52,23 @@ struct gw_writer {
     struct gw_slot_use *slots;
     int64_t timeout_ns;
 
-    struct gw_ring ring;
+    struct gw_commit_queue queue;
     struct gw_publisher publisher;
+    struct gw_ring ring;
     struct gw_payload payload;
     struct gw_mover mover;
-    struct gw_commit_queue queue;
     struct gw_gate gate;
     struct gw_ipc_server *server;
+    char failure[GW_MESSAGE_SIZE / 4]; /* Of a stream, if the queue says that one failed. */
     struct gw_place place;
 };
+
+/* Whether no commit waits. */
+GW_INLINE bool gw_commit_queue_is_idle(const struct gw_commit_queue *queue)
+{
+    return !queue->completions ||
+           gw_completions_done(queue->completions) == gw_completions_pushed(queue->completions);
+}
 
 /* Publish at once, or behind the commits that are waiting. */
 void gw_commit_now(gw_writer *writer, struct gw_commit commit);

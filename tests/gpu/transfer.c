@@ -198,7 +198,8 @@ TEST(put_and_get_use_the_best_method_for_each_buffer)
 
         struct standin_counters after = standin()->counters();
         ck_assert_uint_eq(standin_bytes_copied() - copied, 2 * grain.size);
-        ck_assert_uint_eq(after.pageable, 0);
+        ck_assert_uint_eq(after.pageable - before.pageable,
+                          kind == BUFFER_PAGEABLE ? 2 * grain.size : 0);
         ck_assert_int_eq(after.prefetched > before.prefetched, kind == BUFFER_MANAGED);
         ck_assert_int_eq(after.within_gpu > before.within_gpu, kind >= BUFFER_MANAGED);
         assert_ok(gw_reader_release(reader, &grain));
