@@ -16,7 +16,7 @@
 #define MXL_BUILDING_S 10
 
 struct collector {
-    struct gw_place place; /* Its id is that of the flow at hand. */
+    struct gw_place place; /* Borrows the domain; its id is that of the flow at hand. */
     int directory;
     uint32_t flags;
 };

@@ -13,7 +13,6 @@
 int gw_domain_open(const gw_domain_config *config, gw_domain **domain)
 {
     gw_domain_config ours = { 0 };
-    gw_domain named;
 
     GW_TRY(GW_NOT_NULL(domain));
     if (config)
@@ -23,19 +22,22 @@ int gw_domain_open(const gw_domain_config *config, gw_domain **domain)
     const char *from_environment = secure_getenv("GRAINWAY_DOMAIN");
     if (!ours.path)
         ours.path = from_environment && *from_environment ? from_environment : DEFAULT_DOMAIN;
-    named.log = (struct gw_log){ ours.log, ours.log_user };
-    GW_TRY(gw_domain_set_path(&named, ours.path));
 
     gw_domain *opened = malloc(sizeof *opened);
     if (!opened)
         return gw_fail_memory();
-    *opened = named;
-    *domain = opened;
-    return GW_OK;
+    int status = gw_domain_init(opened, ours.path, (struct gw_log){ ours.log, ours.log_user });
+    if (status < 0)
+        free(opened);
+    else
+        *domain = opened;
+    return status;
 }
 
 void gw_domain_close(gw_domain *domain)
 {
+    if (domain)
+        gw_domain_clear(domain);
     free(domain);
 }
 
@@ -89,28 +91,38 @@ int gw_flow_inspect(const gw_domain *domain, const char *flow, gw_flow_info *inf
     struct gw_place place;
     struct gw_ring ring;
 
-    GW_TRY(gw_place_parse(&place, domain, flow));
     GW_TRY(GW_SIZED(info));
-    GW_TRY(gw_ring_open(&ring, &place, GW_RING_FILES));
-    int status = gw_ring_describe(&ring, info);
-    gw_ring_close(&ring);
+    GW_TRY(gw_place_parse(&place, domain, flow));
+    int status = gw_ring_open(&ring, &place, GW_RING_FILES);
+    if (status == GW_OK) {
+        status = gw_ring_describe(&ring, info);
+        gw_ring_close(&ring);
+    }
+    gw_domain_clear(&place.domain);
+    return status;
+}
+
+static int read_definition(const struct gw_place *place, char **json)
+{
+    size_t bytes;
+    int directory = gw_ring_open_directory(place);
+    GW_TRY(directory);
+
+    char *text = gw_file_read(directory, GW_FILE_DEFINITION, GW_MAX_DEFINITION_BYTES, &bytes);
+    int status = text ? GW_OK : gw_ring_unreadable(place, GW_FILE_DEFINITION, errno);
+    close(directory);
+    if (text)
+        *json = text;
     return status;
 }
 
 int gw_flow_definition(const gw_domain *domain, const char *flow, char **json)
 {
     struct gw_place place;
-    size_t bytes;
 
-    GW_TRY(gw_place_parse(&place, domain, flow));
     GW_TRY(GW_NOT_NULL(json));
-    int directory = gw_ring_open_directory(&place);
-    GW_TRY(directory);
-
-    char *text = gw_file_read(directory, GW_FILE_DEFINITION, GW_MAX_DEFINITION_BYTES, &bytes);
-    int status = text ? GW_OK : gw_ring_unreadable(&place, GW_FILE_DEFINITION, errno);
-    close(directory);
-    if (text)
-        *json = text;
+    GW_TRY(gw_place_parse(&place, domain, flow));
+    int status = read_definition(&place, json);
+    gw_domain_clear(&place.domain);
     return status;
 }

@@ -34,9 +34,12 @@ int gw_watch_open(const gw_domain *domain, gw_watch **watch)
     gw_watch *opened = calloc(1, sizeof *opened);
     if (!opened)
         return gw_fail_memory();
-    opened->place.domain = *domain;
-    *watch = opened;
-    return GW_OK;
+    int status = gw_domain_copy(&opened->place.domain, domain);
+    if (status < 0)
+        free(opened);
+    else
+        *watch = opened;
+    return status;
 }
 
 void gw_watch_close(gw_watch *watch)
@@ -45,6 +48,7 @@ void gw_watch_close(gw_watch *watch)
         return;
     free(watch->before.flows);
     free(watch->after.flows);
+    gw_domain_clear(&watch->place.domain);
     free(watch);
 }
 

@@ -87,6 +87,7 @@ void gw_reader_close(gw_reader *reader)
     gw_source_drop(reader, source);
     gw_mover_close(&reader->mover);
     pthread_mutex_destroy(&reader->seating);
+    gw_domain_clear(&reader->place.domain);
     free(reader);
 }
 

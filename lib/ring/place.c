@@ -12,26 +12,39 @@
 #include <string.h>
 #include <unistd.h>
 
+/* Leaves room in PATH_MAX for a flow's directory and files. */
+#define DOMAIN_PATH_MAX (PATH_MAX - 128)
 #define MXL_SCHEME "mxl://"
 #define LINK_SCHEME "grainway://"
 
-int gw_domain_set_path(struct gw_domain *domain, const char *path)
+int gw_domain_init(struct gw_domain *domain, const char *path, struct gw_log log)
 {
-    char here[PATH_MAX] = "";
+    char here[PATH_MAX] = "", whole[DOMAIN_PATH_MAX];
 
     if (path[0] == '\0')
         return gw_fail(GW_ERR_ARGUMENT, "the domain's path is empty");
     if (path[0] != '/' && !getcwd(here, sizeof here))
         return gw_fail_errno(errno, "finding the working directory, for the domain %s", path);
 
-    int length =
-        snprintf(domain->path, sizeof domain->path, "%s%s%s", here, *here ? "/" : "", path);
-    if (length >= GW_DOMAIN_PATH_MAX)
+    int length = snprintf(whole, sizeof whole, "%s%s%s", here, *here ? "/" : "", path);
+    if (length >= DOMAIN_PATH_MAX)
         return gw_fail(GW_ERR_ARGUMENT, "the domain's path is longer than %d bytes: %.80s...",
-                       GW_DOMAIN_PATH_MAX - 1, path);
-    while (length > 1 && domain->path[length - 1] == '/')
-        domain->path[--length] = '\0';
-    return GW_OK;
+                       DOMAIN_PATH_MAX - 1, path);
+    while (length > 1 && whole[length - 1] == '/')
+        length--;
+    *domain = (struct gw_domain){ .path = strndup(whole, (size_t)length), .log = log };
+    return domain->path ? GW_OK : gw_fail_memory();
+}
+
+int gw_domain_copy(struct gw_domain *copy, const struct gw_domain *domain)
+{
+    return gw_domain_init(copy, domain->path, domain->log);
+}
+
+void gw_domain_clear(struct gw_domain *domain)
+{
+    free(domain->path);
+    domain->path = NULL;
 }
 
 static int parse_id(struct gw_place *place, const char *text, size_t bytes)
@@ -58,7 +71,7 @@ static void decode_path(const char *from, char path[PATH_MAX])
     path[length] = '\0';
 }
 
-static int parse_mxl_address(struct gw_place *place, const char *address)
+static int parse_mxl_address(struct gw_place *place, const char *address, struct gw_log log)
 {
     const char *rest = address + strlen(MXL_SCHEME);
     const char *query = strchr(rest, '?');
@@ -68,8 +81,8 @@ static int parse_mxl_address(struct gw_place *place, const char *address)
         return gw_fail(GW_ERR_ARGUMENT,
                        "\"%.200s\" is not of the form mxl:///path/to/domain?id=UUID", address);
     decode_path(rest, path);
-    int status = gw_domain_set_path(&place->domain, path);
-    return status < 0 ? status : parse_id(place, query + 4, strlen(query + 4));
+    int status = parse_id(place, query + 4, strlen(query + 4));
+    return status < 0 ? status : gw_domain_init(&place->domain, path, log);
 }
 
 int gw_place_parse(struct gw_place *place, const struct gw_domain *domain, const char *flow)
@@ -77,13 +90,13 @@ int gw_place_parse(struct gw_place *place, const struct gw_domain *domain, const
     if (!domain || !flow)
         return gw_fail(GW_ERR_ARGUMENT, "%s is NULL", domain ? "flow" : "domain");
 
-    place->domain = *domain;
     if (strncasecmp(flow, MXL_SCHEME, strlen(MXL_SCHEME)) == 0)
-        return parse_mxl_address(place, flow);
+        return parse_mxl_address(place, flow, domain->log);
     if (strncasecmp(flow, LINK_SCHEME, strlen(LINK_SCHEME)) == 0)
         return gw_fail(GW_ERR_UNSUPPORTED, "%.200s: Grainway %s reads flows of this host only",
                        flow, gw_version());
-    return parse_id(place, flow, strlen(flow));
+    int status = parse_id(place, flow, strlen(flow));
+    return status < 0 ? status : gw_domain_copy(&place->domain, domain);
 }
 
 struct gw_path gw_place_path(const struct gw_place *place, const char *file)

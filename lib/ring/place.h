@@ -8,13 +8,10 @@
 #include <limits.h>
 #include <stdbool.h>
 
-/* Leaves room in PATH_MAX for a flow's directory and files. */
-#define GW_DOMAIN_PATH_MAX (PATH_MAX - 128)
-
-/* Holds no descriptor and is copied freely, so handles outlive it, and the directory may be made
- * or mounted later. */
+/* Holds no descriptor, so that the directory may be made or mounted later. Each handle has a copy
+ * of its own, and so outlives the domain that it was opened in. */
 struct gw_domain {
-    char path[GW_DOMAIN_PATH_MAX];
+    char *path;
     struct gw_log log;
 };
 
@@ -28,11 +25,14 @@ struct gw_path {
     char text[PATH_MAX];
 };
 
-/* Store @p path, made absolute. */
-int gw_domain_set_path(struct gw_domain *domain, const char *path);
+/* These three leave a path for gw_domain_clear() to free, but only if they succeed. */
+int gw_domain_init(struct gw_domain *domain, const char *path, struct gw_log log);
+int gw_domain_copy(struct gw_domain *copy, const struct gw_domain *domain);
 
 /* @p flow is an id in @p domain, or an address that names its own domain. */
 int gw_place_parse(struct gw_place *place, const struct gw_domain *domain, const char *flow);
+
+void gw_domain_clear(struct gw_domain *domain);
 
 /* Of a file in the flow's directory, or of the directory itself if @p file is NULL. */
 struct gw_path gw_place_path(const struct gw_place *place, const char *file);

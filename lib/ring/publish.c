@@ -39,14 +39,10 @@ void gw_announce_grain(struct gw_publisher *publisher, uint64_t index, uint64_t 
     struct gw_extension *extension = publisher->ring->extension;
     struct gw_slot *slot = gw_ring_slot(publisher->ring, index);
 
-    /* With many flows these four pages are cold; this way their misses overlap. */
-    for (const char *line = (const char *)&slot->mark; line < (const char *)slot->reserved_4416;
-         line += 64)
-        __builtin_prefetch(line, 1);
+    /* These pages have gone cold since the last lap; this way their misses overlap. */
+    __builtin_prefetch(&slot->mark, 1);
     __builtin_prefetch(&slot->mxl, 1);
     __builtin_prefetch(&extension->begun, 1);
-    __builtin_prefetch(&publisher->ring->mxl->head, 1);
-    __builtin_prefetch(&publisher->ring->mxl->sync, 1);
 
     gw_announce_start(publisher, index);
     if (evicted > GW_LOAD(extension->evicted, relaxed))

@@ -139,6 +139,7 @@ static void unfurnish(gw_writer *writer)
 static void destroy(gw_writer *writer)
 {
     gw_mover_close(&writer->mover);
+    gw_domain_clear(&writer->place.domain);
     free(writer->slots);
     free(writer);
 }
@@ -186,13 +187,14 @@ int gw_writer_open(const gw_domain *domain, const gw_writer_config *config, gw_w
         return gw_fail_memory();
     opened->epoch = gw_fork_epoch();
     opened->timeout_ns = ours.timeout_ns ? ours.timeout_ns : (int64_t)DEFAULT_TIMEOUT_NS;
-    opened->place.domain = *domain;
     memcpy(opened->place.id, definition.id, sizeof definition.id);
     opened->publisher.ring = &opened->ring;
     opened->mover.choice = ours.gpu;
     gw_ring_init(&opened->ring, &opened->place);
 
-    int status = create(opened, &ours, &definition);
+    int status = gw_domain_copy(&opened->place.domain, domain);
+    if (status == GW_OK)
+        status = create(opened, &ours, &definition);
     if (status < 0) {
         destroy(opened);
         return status;
