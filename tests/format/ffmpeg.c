@@ -24,7 +24,7 @@ static const char *const rows[] = {
 static gw_format format_of(const char *name, uint64_t width, uint64_t height)
 {
     gw_definition_config config = {
-        .format = name, .rate = { 25 }, .width = (uint32_t)width, .height = (uint32_t)height
+        .format = name, .rate = { 25, 1 }, .width = (uint32_t)width, .height = (uint32_t)height
     };
     return accepted(made(config)).format;
 }

@@ -7,7 +7,8 @@
 
 #define GROUP_HINT "urn:x-nmos:tag:grouphint/v1.0"
 #define UUID_PATTERN "^[0-9a-f]{8}-[0-9a-f]{4}-[1-5][0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$"
-#define SMALL .rate = { 25 }, .width = 96, .height = 54
+/* A denominator of 0 means 1. */
+#define SMALL .rate = { 25, 0 }, .width = 96, .height = 54
 
 static const struct name {
     const char *name, *media_type, *layout;
@@ -131,10 +132,11 @@ static const struct {
     { { .format = "v210", SMALL, .group = "\xFF" }, "group is not UTF-8" },
     { { .format = "v210", SMALL, .interlace = 3 }, "interlace is 3" },
     { { .format = "v210", .width = 96, .height = 54 }, "grain_rate" },
-    { { .format = "v210", .rate = { 25 }, .height = 54 }, "frame_width" },
-    { { .format = "yuv420p", .rate = { 25 }, .width = 96, .height = UINT32_MAX }, "frame_height" },
+    { { .format = "v210", .rate = { 25, 1 }, .height = 54 }, "frame_width" },
+    { { .format = "yuv420p", .rate = { 25, 1 }, .width = 96, .height = UINT32_MAX },
+      "frame_height" },
     { { .format = "float32" }, "sample_rate" },
-    { { .format = "float32", .rate = { 48000 }, .channels = 129 }, "channel_count" },
+    { { .format = "float32", .rate = { 48000, 1 }, .channels = 129 }, "channel_count" },
 };
 
 TEST_EACH(a_config_that_describes_no_flow_is_refused, bad_configs)

@@ -1,6 +1,7 @@
 # Beside the suites, which find their data relative to themselves.
+golden = []
 foreach name : ['expected.json', 'mxl-v1-domain.tar.gz']
-  configure_file(input: 'golden' / name, output: name, copy: true)
+  golden += import('fs').copyfile('golden' / name)
 endforeach
 
 # The benchmark declares libmxl's interface.
@@ -13,6 +14,7 @@ suites += {
                                 'import.c', 'lifecycle.c'),
   'include_directories': libmxl_inc,
   'dependencies': [jansson_dep],
+  'depends': golden,
 }
 suites += {
   'name': 'mxl-gpu',

@@ -25,16 +25,16 @@ void suite_teardown(void)
 gw_definition_config config_of(enum medium medium)
 {
     static const gw_definition_config configs[] = {
-        [V210] = { .format = "v210", .rate = { 50 }, .width = 200, .height = 36 },
+        [V210] = { .format = "v210", .rate = { 50, 1 }, .width = 200, .height = 36 },
         [V210A] = { .format = "v210a", .rate = { 30000, 1001 }, .width = 1280, .height = 24 },
         [INTERLACED] = { .format = "v210",
                          .rate = { 30000, 1001 },
                          .width = 192,
                          .height = 108,
                          .interlace = GW_INTERLACED_TFF },
-        [ANCILLARY] = { .format = "smpte291", .rate = { 25 } },
-        [AUDIO] = { .format = "float32", .rate = { 48000 }, .channels = 3 },
-        [NV12] = { .format = "nv12", .rate = { 25 }, .width = 64, .height = 36 },
+        [ANCILLARY] = { .format = "smpte291", .rate = { 25, 1 } },
+        [AUDIO] = { .format = "float32", .rate = { 48000, 1 }, .channels = 3 },
+        [NV12] = { .format = "nv12", .rate = { 25, 1 }, .width = 64, .height = 36 },
     };
     gw_definition_config config = configs[medium];
     config.struct_size = sizeof config;
