@@ -153,7 +153,7 @@ TEST(s30_few_file_descriptors)
     for (unsigned i = 0; i < FLOWS; i++) {
         size_t before = open_descriptors();
         gw_writer *writer = WRITER(.definition = VIDEO(.id = flow_id(i), .height = 2),
-                                   .ring = i == 0 ? 3 * DEPTH : RING, .flags = GW_WRITER_KEEP);
+                                   .ring = i == 0 ? 30 * RING : RING, .flags = GW_WRITER_KEEP);
         ck_assert_uint_le(open_descriptors() - before, 3);
         write_grains(writer, 0, DEPTH - 1);
         close_writer(writer);
