@@ -177,7 +177,7 @@ int gw_source_follow(gw_reader *reader)
             return status;
         reader->waited |= not_yet;
     }
-    if (!reader->format_changed)
+    if (!reader->source || !reader->format_changed)
         return GW_OK;
 
     const gw_format *format = &reader->source->ring.format;

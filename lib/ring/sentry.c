@@ -96,32 +96,32 @@ static struct sentry *start(void)
 }
 
 /* Posts on one file share its watch. */
-static void drop_watch(int watch)
+static void drop_watch(const struct sentry *sentry, int watch)
 {
-    for (const struct gw_post *post = on_duty->posts; post; post = post->next) {
+    for (const struct gw_post *post = sentry->posts; post; post = post->next) {
         if (post->domain_watch == watch || post->data_watch == watch)
             return;
     }
     if (watch >= 0)
-        inotify_rm_watch(on_duty->inotify, watch);
+        inotify_rm_watch(sentry->inotify, watch);
 }
 
-static int set_watches(struct gw_post *post, bool has_writer)
+static int set_watches(struct gw_post *post, const struct gw_place *place, bool has_writer)
 {
     int old_domain = post->domain_watch, old_data = post->data_watch;
 
     post->data_watch = -1;
     post->domain_watch =
-        inotify_add_watch(on_duty->inotify, post->place->domain.path, DOMAIN_EVENTS | IN_ONLYDIR);
+        inotify_add_watch(on_duty->inotify, place->domain.path, DOMAIN_EVENTS | IN_ONLYDIR);
     if (post->domain_watch >= 0 && has_writer)
         post->data_watch =
-            inotify_add_watch(on_duty->inotify, gw_place_path(post->place, GW_FILE_DATA).text,
+            inotify_add_watch(on_duty->inotify, gw_place_path(place, GW_FILE_DATA).text,
                               DATA_EVENTS | IN_MASK_ADD | IN_DONT_FOLLOW);
 
     bool watched = post->domain_watch >= 0 && (post->data_watch >= 0 || !has_writer);
     int status = watched ? GW_OK : errno == ENOENT ? GW_ERR_NOT_FOUND : GW_ERR_SYSTEM;
-    drop_watch(old_domain);
-    drop_watch(old_data);
+    drop_watch(on_duty, old_domain);
+    drop_watch(on_duty, old_data);
     return status;
 }
 
@@ -135,10 +135,15 @@ int gw_sentry_post(struct gw_post *post, const struct gw_place *place, bool has_
     if (!on_duty)
         on_duty = start();
     if (on_duty && !post->place) {
-        *post = (struct gw_post){ on_duty->posts, place, -1, -1, alarm, argument };
+        *post = (struct gw_post){ .next = on_duty->posts,
+                                  .place = place,
+                                  .domain_watch = -1,
+                                  .data_watch = -1,
+                                  .alarm = alarm,
+                                  .argument = argument };
         on_duty->posts = post;
     }
-    int status = on_duty ? set_watches(post, has_writer) : GW_ERR_SYSTEM;
+    int status = on_duty ? set_watches(post, place, has_writer) : GW_ERR_SYSTEM;
     pthread_mutex_unlock(&mutex);
     return status;
 }
@@ -155,8 +160,8 @@ void gw_sentry_withdraw(struct gw_post *post)
         link = &(*link)->next;
     *link = post->next;
     post->place = NULL;
-    drop_watch(post->domain_watch);
-    drop_watch(post->data_watch);
+    drop_watch(on_duty, post->domain_watch);
+    drop_watch(on_duty, post->data_watch);
     if (!on_duty->posts) {
         relieved = on_duty;
         on_duty = NULL;
