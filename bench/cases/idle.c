@@ -38,7 +38,7 @@ void run_idle(const struct trial *trial)
     struct flow flow = host_flow(trial, RING);
     struct channel *channels[IMPL_COUNT];
     /* Long enough that falling asleep and waking are a small part of the time. */
- uint64_t silence = 1000 * MS + trial->duration_ns / TURNS;
+    uint64_t silence = 1000 * MS + trial->duration_ns / TURNS;
 
     connect_all(trial, &flow, channels);
     while (race_next(&race)) {
