@@ -26,15 +26,21 @@ static bool starts_with(const char *name, const char *prefix)
     return strncmp(name, prefix, strlen(prefix)) == 0;
 }
 
-static bool is_kept(const struct gw_place *place)
+/* 1, 0, or a status where that cannot be told: only damage makes a kept flow garbage. */
+static int is_kept(const struct gw_place *place)
 {
     struct gw_ring ring;
+    int status = gw_ring_open(&ring, place, GW_RING_HEADER);
+    if (status < 0)
+        return status == GW_ERR_DAMAGED ? 0 : status;
 
-    if (gw_ring_open(&ring, place, GW_RING_FILES) < 0)
-        return false;
     bool kept = gw_ring_is_kept(&ring);
     gw_ring_close(&ring);
-    return kept;
+    if (!kept)
+        return 0;
+    status = gw_ring_open(&ring, place, GW_RING_FILES);
+    gw_ring_close(&ring);
+    return status != GW_ERR_DAMAGED;
 }
 
 static bool is_half_made(const struct collector *collector, const char *name)
@@ -61,10 +67,12 @@ static int collect(struct collector *collector, const char *name)
     if (status < 0)
         return status == GW_ERR_OWNED || status == GW_ERR_NOT_FOUND ? 0 : status;
 
-    bool stays = is_flow && !(collector->flags & GW_COLLECT_KEPT) && is_kept(&collector->place);
-    if (is_flow && !stays)
+    int stays = is_flow && !(collector->flags & GW_COLLECT_KEPT) ? is_kept(&collector->place) : 0;
+    if (stays)
+        status = stays;
+    else if (is_flow)
         status = gw_claim_remove(domain, collector->directory, name);
-    else if (!is_flow && gw_file_remove(collector->directory, name) < 0)
+    else if (gw_file_remove(collector->directory, name) < 0)
         status = gw_fail_errno(errno, "removing %s/%s", domain->path, name);
     gw_claim_drop(&claim);
     return status < 0 ? status : !stays;

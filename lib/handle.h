@@ -54,6 +54,13 @@ static inline int gw_check_range(const char *name, uint64_t value, uint64_t leas
     return GW_OK;
 }
 
+static inline int gw_check_gpu(uint32_t gpu)
+{
+    if (gpu != 0 && gpu - GW_GPU(0) >= GW_GPU(0))
+        return gw_fail(GW_ERR_ARGUMENT, "config->gpu is %u: use 0, or GW_GPU(ordinal)", gpu);
+    return GW_OK;
+}
+
 static inline int gw_check_window(const struct gw_ring *ring, uint64_t count)
 {
     if (!gw_ring_is_audio(ring))

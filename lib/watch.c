@@ -12,6 +12,7 @@ struct sighting {
     gw_id id;
     ino_t directory; /* Tells one writer's flow from the next. */
     gw_flow_state state;
+    struct gw_pulse pulse;
 };
 
 /* In the order of their ids. */
@@ -75,7 +76,9 @@ static struct sighting look_at(gw_watch *watch, gw_id id)
     bool sound = known && known->directory == seen.directory && known->state != GW_FLOW_DAMAGED;
     int status = gw_ring_open(&ring, &watch->place, sound ? GW_RING_HEADER : GW_RING_FILES);
     if (status == GW_OK) {
-        seen.state = gw_ring_state(&ring);
+        if (sound)
+            seen.pulse = known->pulse;
+        seen.state = gw_ring_state(&ring, &seen.pulse);
         gw_ring_close(&ring);
     } else if (status != GW_ERR_NOT_FOUND) {
         seen.state = GW_FLOW_DAMAGED;

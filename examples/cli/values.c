@@ -160,7 +160,7 @@ const char *parse_memory(const char *text, void *target)
         }
     }
     if (strncasecmp(text, numbered, strlen(numbered)) != 0 ||
-        !whole_number(text + strlen(numbered), 10, INT32_MAX, &ordinal))
+        !whole_number(text + strlen(numbered), 10, UINT16_MAX, &ordinal))
         return "host, pinned, device or device:N";
     *placement = (struct placement){ GW_MEMORY_DEVICE, GW_GPU(ordinal) };
     return NULL;

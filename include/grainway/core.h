@@ -41,7 +41,8 @@ typedef enum gw_status {
     GW_ERR_NEEDS_COPY = -23,     /**< Zero copy was demanded, and the route would copy. */
     GW_ERR_HOLD_LIMIT = -24,     /**< The reader holds `max_held` grains already. */
     GW_ERR_SIZE = -25,           /**< A buffer, length or window does not fit the flow. */
-    GW_ERR_SYSTEM = -26          /**< Any other failure of the operating system. */
+    GW_ERR_SYSTEM = -26,         /**< Any other failure of the operating system. */
+    GW_ERR_FLUSHED = -27         /**< A lossless writer waits for fewer samples to be taken. */
 } gw_status;
 
 /** The library's version, as "MAJOR.MINOR.PATCH". */
@@ -88,8 +89,9 @@ typedef enum gw_memory {
     GW_MEMORY_DEVICE = 3   /**< The memory of a GPU. */
 } gw_memory;
 
-/** Names CUDA device @p ordinal in a config's `gpu` field, where 0 leaves the choice open. */
-#define GW_GPU(ordinal) ((uint32_t)(ordinal) + 1U)
+/** Names CUDA device @p ordinal in a config's `gpu` field, where 0 leaves the choice open. A bare
+ * ordinal is refused there. */
+#define GW_GPU(ordinal) (0x40000000U | (uint32_t)(ordinal))
 
 /** "default", "host", "pinned" or "device"; "unknown" for any other value. */
 GW_API const char *gw_memory_name(uint32_t memory);

@@ -94,7 +94,8 @@ typedef struct gw_flow_info {
     int64_t latency_ns;      /**< That time less the time of `head_index`; 0 if unknown. */
 } gw_flow_info;
 
-/** Check a flow's files and describe it. Needs read access only, and no GPU.
+/** Check a flow's files and describe it. Needs read access only, and no GPU. MXL audio that is not
+ * on the clock is watched for up to 50 ms, to tell live from stalled.
  * @param flow A UUID in any letter case, or `mxl:///path/to/domain?id=UUID`.
  * @return GW_OK, GW_ERR_NOT_FOUND, or GW_ERR_DAMAGED with a message that names the file. */
 GW_API int gw_flow_inspect(const gw_domain *domain, const char *flow, gw_flow_info *info);

@@ -20,6 +20,9 @@ extern "C" {
  *   not come. Later calls wait for the next writer and go on from its first grain. Grains that
  *   are held stay valid; the rest of a flow that was removed is given up.
  * - GW_ERR_FORMAT_CHANGED, or a failure of gw_reader_open(), for the flow of a new writer.
+ *
+ * In a lossless flow, asking for an index or a stretch of time lets the writer overwrite all that
+ * comes before it and is not held, even if the call fails.
  */
 typedef struct gw_reader gw_reader;
 
@@ -149,18 +152,20 @@ GW_API int gw_reader_release_after(gw_reader *reader, gw_grain *grain, void *str
                                    uint64_t *ticket);
 
 /** The result of one of the last 1,024 releases that were ordered after a stream.
- * @return What gw_reader_release() would have, GW_ERR_GPU if the stream failed, or
- *         GW_ERR_TIMEOUT. */
+ * @return What gw_reader_release() would have, GW_ERR_GPU if the stream failed, GW_ERR_TIMEOUT or
+ * GW_ERR_INTERRUPTED. */
 GW_API int gw_reader_verdict(gw_reader *reader, uint64_t ticket, int64_t timeout_ns);
 
 /** Borrow exactly this audio window, of up to half the ring.
  * @return GW_OK, GW_ERR_TOO_LATE, GW_ERR_SIZE, or GW_ERR_MISSING if it covers a gap. With
- *         GW_READER_SILENT_GAPS such a window is delivered, and `window->missing` says so. */
+ *         GW_READER_SILENT_GAPS such a window is delivered, and `window->missing` says so, while
+ * the ring has that silence. In a lossless flow, GW_ERR_FLUSHED if it reaches past the last sample
+ * of a writer that drains: take the samples that there are. */
 GW_API int gw_reader_acquire_samples(gw_reader *reader, uint64_t first, uint64_t count,
                                      int64_t timeout_ns, gw_window *window);
 
-/** Borrow the next @p count samples; fewer if a gap or the writer's end comes first. Gaps are
- * passed over, and `window->lost` says by how much. */
+/** Borrow the next @p count samples; fewer if a gap, the writer's end or its drain comes first.
+ * Gaps are passed over, and `window->lost` says by how much. */
 GW_API int gw_reader_next_samples(gw_reader *reader, uint64_t count, int64_t timeout_ns,
                                   gw_window *window);
 
@@ -192,7 +197,8 @@ GW_API void gw_reader_interrupt(gw_reader *reader);
  * Nothing is borrowed: acquire afterwards, which also reports gaps within the stretch.
  * @param[out] culprit On failure, the position in @p readers of the one that failed or is late.
  *                     May be NULL.
- * @return GW_OK, or what acquiring the stretch's last grain or sample from that reader would. */
+ * @return GW_OK; GW_ERR_SIZE if the stretch is more than a ring of grains or a window of samples;
+ * or what acquiring its last grain or sample from that reader would. */
 GW_API int gw_group_wait(gw_reader *const *readers, size_t count, uint64_t start_ns,
                          uint64_t end_ns, int64_t timeout_ns, size_t *culprit);
 

@@ -31,7 +31,9 @@ typedef struct gw_writer_config {
     uint64_t max_grain_bytes; /**< For grains of varying size, if the definition gives none. */
     uint32_t channels;        /**< For audio, if the definition has no `channel_count`. */
     uint32_t readers;         /**< Lossless: how many to wait for, up to 64; 1 by default. */
-    int64_t timeout_ns;       /**< Lossless: the longest wait in a begin; 30 s by default. */
+    /** Lossless: how long a begin waits for readers; 30 s by default, 1 not to wait, or GW_FOREVER.
+     */
+    int64_t patience_ns;
 } gw_writer_config;
 
 /** Check the definition in @p config and describe its flow, creating nothing. Of @p info only
@@ -52,7 +54,7 @@ GW_API void gw_writer_close(gw_writer *writer);
 GW_API int gw_writer_info(gw_writer *writer, gw_flow_info *info);
 
 /** Open grain @p index for writing. Indices must rise, and may skip. One grain is open at a time:
- * an unfinished one becomes invalid. Waits for the GPU if the slot's last commit still does.
+ * an unfinished one is aborted. Waits for the GPU if the slot's last commit still does.
  * @return GW_OK, or in a lossless flow GW_ERR_TIMEOUT, after which the call may be repeated. */
 GW_API int gw_writer_begin(gw_writer *writer, uint64_t index, gw_grain *grain);
 
@@ -74,7 +76,8 @@ GW_API int gw_writer_commit_after(gw_writer *writer, gw_grain *grain, uint32_t s
 GW_API int gw_writer_put(gw_writer *writer, gw_grain *grain, const void *buffer, size_t bytes,
                          uint32_t slices);
 
-/** Publish the open grain as invalid. */
+/** Publish the open grain as invalid. GPU work that writes to it must have finished, or have been
+ * committed with gw_writer_commit_after(): nothing else keeps it out of the slot's next grain. */
 GW_API int gw_writer_abort(gw_writer *writer, gw_grain *grain);
 
 /** Open an audio window of up to half the ring, at or after the end of the last one. Samples that
@@ -95,7 +98,7 @@ GW_API int gw_writer_put_samples(gw_writer *writer, gw_window *window, const voi
                                  size_t bytes);
 
 /** Wait until every commit is published and, in a lossless flow, until its readers have attached
- * and have each released everything or gone.
+ * and have each released everything or gone. Audio readers are told not to wait for a full window.
  * @return GW_OK, GW_ERR_TIMEOUT, or GW_ERR_GPU if a stream failed since the last call. */
 GW_API int gw_writer_drain(gw_writer *writer, int64_t timeout_ns);
 

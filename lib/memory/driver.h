@@ -10,54 +10,55 @@
 #include <stdbool.h>
 
 /* cuda.h maps several of these names to versioned ones, and those are what is looked up. */
-#define GW_CUDA_FUNCTIONS(X)          \
-    X(cuInit)                         \
-    X(cuGetErrorName)                 \
-    X(cuGetErrorString)               \
-    X(cuDeviceGet)                    \
-    X(cuDeviceGetCount)               \
-    X(cuDeviceGetUuid_v2)             \
-    X(cuDeviceCanAccessPeer)          \
-    X(cuDevicePrimaryCtxRetain)       \
-    X(cuDevicePrimaryCtxRelease)      \
-    X(cuCtxGetCurrent)                \
-    X(cuCtxGetDevice)                 \
-    X(cuCtxPushCurrent)               \
-    X(cuCtxPopCurrent)                \
-    X(cuStreamCreate)                 \
-    X(cuStreamDestroy)                \
-    X(cuStreamSynchronize)            \
-    X(cuStreamGetId)                  \
-    X(cuStreamGetCtx)                 \
-    X(cuStreamIsCapturing)            \
-    X(cuStreamWriteValue32)           \
-    X(cuEventCreate)                  \
-    X(cuEventDestroy)                 \
-    X(cuEventRecord)                  \
-    X(cuEventQuery)                   \
-    X(cuEventSynchronize)             \
-    X(cuMemAlloc)                     \
-    X(cuMemFree)                      \
-    X(cuMemHostAlloc)                 \
-    X(cuMemFreeHost)                  \
-    X(cuMemHostRegister)              \
-    X(cuMemHostUnregister)            \
-    X(cuMemHostGetDevicePointer)      \
-    X(cuMemGetAllocationGranularity)  \
-    X(cuMemCreate)                    \
-    X(cuMemRelease)                   \
-    X(cuMemExportToShareableHandle)   \
-    X(cuMemImportFromShareableHandle) \
-    X(cuMemAddressReserve)            \
-    X(cuMemAddressFree)               \
-    X(cuMemMap)                       \
-    X(cuMemUnmap)                     \
-    X(cuMemSetAccess)                 \
-    X(cuMemcpyAsync)                  \
-    X(cuMemcpy2DAsync)                \
-    X(cuMemsetD2D8Async)              \
-    X(cuMemsetD8Async)                \
-    X(cuMemPrefetchAsync_v2)          \
+#define GW_CUDA_FUNCTIONS(X)             \
+    X(cuInit)                            \
+    X(cuGetErrorName)                    \
+    X(cuGetErrorString)                  \
+    X(cuDeviceGet)                       \
+    X(cuDeviceGetCount)                  \
+    X(cuDeviceGetUuid_v2)                \
+    X(cuDeviceCanAccessPeer)             \
+    X(cuDevicePrimaryCtxRetain)          \
+    X(cuDevicePrimaryCtxRelease)         \
+    X(cuCtxGetCurrent)                   \
+    X(cuCtxGetDevice)                    \
+    X(cuCtxPushCurrent)                  \
+    X(cuCtxPopCurrent)                   \
+    X(cuThreadExchangeStreamCaptureMode) \
+    X(cuStreamCreate)                    \
+    X(cuStreamDestroy)                   \
+    X(cuStreamSynchronize)               \
+    X(cuStreamGetId)                     \
+    X(cuStreamGetCtx)                    \
+    X(cuStreamIsCapturing)               \
+    X(cuStreamWriteValue32)              \
+    X(cuEventCreate)                     \
+    X(cuEventDestroy)                    \
+    X(cuEventRecord)                     \
+    X(cuEventQuery)                      \
+    X(cuEventSynchronize)                \
+    X(cuMemAlloc)                        \
+    X(cuMemFree)                         \
+    X(cuMemHostAlloc)                    \
+    X(cuMemFreeHost)                     \
+    X(cuMemHostRegister)                 \
+    X(cuMemHostUnregister)               \
+    X(cuMemHostGetDevicePointer)         \
+    X(cuMemGetAllocationGranularity)     \
+    X(cuMemCreate)                       \
+    X(cuMemRelease)                      \
+    X(cuMemExportToShareableHandle)      \
+    X(cuMemImportFromShareableHandle)    \
+    X(cuMemAddressReserve)               \
+    X(cuMemAddressFree)                  \
+    X(cuMemMap)                          \
+    X(cuMemUnmap)                        \
+    X(cuMemSetAccess)                    \
+    X(cuMemcpyAsync)                     \
+    X(cuMemcpy2DAsync)                   \
+    X(cuMemsetD2D8Async)                 \
+    X(cuMemsetD8Async)                   \
+    X(cuMemPrefetchAsync_v2)             \
     X(cuPointerGetAttributes)
 
 struct gw_cuda {
@@ -79,20 +80,21 @@ bool gw_cuda_in_use(void);
 int gw_cuda_check(CUresult result, const char *format, ...) GW_PRINTF(2);
 
 /* The result of an expression that is evaluated within the GPU's context, or the failure to enter
- * that. The caller's context is current again afterwards. */
-#define GW_CUDA_IN(gpu, call)                                         \
-    __extension__({                                                   \
-        CUresult entered_ = gw_cuda.cuCtxPushCurrent((gpu)->context); \
-        entered_ == CUDA_SUCCESS ? gw_cuda_leave(call) : entered_;    \
+ * that. The caller's context is current again afterwards. The capture mode is relaxed meanwhile, or
+ * waiting for our own work would spoil a graph that any thread of the application is capturing. */
+#define GW_CUDA_IN(gpu, call)                                        \
+    __extension__({                                                  \
+        CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;  \
+        CUresult result_ = gw_cuda.cuCtxPushCurrent((gpu)->context); \
+        if (result_ == CUDA_SUCCESS) {                               \
+            CUcontext ours_;                                         \
+            gw_cuda.cuThreadExchangeStreamCaptureMode(&mode_);       \
+            result_ = (call);                                        \
+            gw_cuda.cuThreadExchangeStreamCaptureMode(&mode_);       \
+            gw_cuda.cuCtxPopCurrent(&ours_);                         \
+        }                                                            \
+        result_;                                                     \
     })
-
-static inline CUresult gw_cuda_leave(CUresult result)
-{
-    CUcontext ours;
-
-    gw_cuda.cuCtxPopCurrent(&ours);
-    return result;
-}
 
 static inline CUdeviceptr gw_cuda_address(const void *pointer)
 {

@@ -36,8 +36,9 @@ int gw_gpu_evident(uint32_t *choice)
 
     if (*choice == 0 && !current_context(choice) && count <= 1)
         *choice = GW_GPU(0);
-    if (*choice > (uint32_t)count)
-        return gw_fail(GW_ERR_NO_GPU, "no GPU %u: this process sees %d", *choice - 1, count);
+    if (gw_gpu_ordinal(*choice) >= count)
+        return gw_fail(GW_ERR_NO_GPU, "no GPU %d: this process sees %d", gw_gpu_ordinal(*choice),
+                       count);
     return GW_OK;
 }
 
@@ -84,7 +85,7 @@ int gw_gpu_open(struct gw_gpu *gpu, uint32_t choice)
         return status;
 
     CUcontext context = current_context(&current);
-    struct gw_gpu opened = { .ordinal = choice ? (int)(choice - 1) : 0 };
+    struct gw_gpu opened = { .ordinal = gw_gpu_ordinal(choice) };
     CUresult result = read_uuid(opened.ordinal, opened.uuid);
     if (result == CUDA_SUCCESS && current != GW_GPU(opened.ordinal)) {
         result = gw_cuda.cuDevicePrimaryCtxRetain(&context, opened.ordinal);
@@ -117,7 +118,7 @@ bool gw_gpu_reaches(const struct gw_gpu *gpu, uint32_t other_choice)
 {
     int reaches = 0;
 
-    gw_cuda.cuDeviceCanAccessPeer(&reaches, gpu->ordinal, (int)(other_choice - 1));
+    gw_cuda.cuDeviceCanAccessPeer(&reaches, gpu->ordinal, gw_gpu_ordinal(other_choice));
     return reaches;
 }
 
@@ -137,7 +138,16 @@ static CUresult queue_copy(const struct gw_copy *copy, CUstream stream)
         .WidthInBytes = copy->width,
         .Height = copy->rows,
     };
-    return gw_cuda.cuMemcpy2DAsync(&rows, stream);
+    CUresult result = gw_cuda.cuMemcpy2DAsync(&rows, stream);
+    if (result != CUDA_ERROR_INVALID_VALUE)
+        return result;
+
+    /* Within one GPU, the driver may refuse pitches that it did not choose itself. */
+    result = CUDA_SUCCESS;
+    for (size_t row = 0; result == CUDA_SUCCESS && row < copy->rows; row++)
+        result = gw_cuda.cuMemcpyAsync(rows.dstDevice + row * rows.dstPitch,
+                                       rows.srcDevice + row * rows.srcPitch, copy->width, stream);
+    return result;
 }
 
 int gw_gpu_copy(const struct gw_gpu *gpu, const struct gw_copy *copy)

@@ -5,9 +5,8 @@
 #ifndef GW_MEMORY_GPU_H
 #define GW_MEMORY_GPU_H
 
+#include <grainway/core.h>
 #include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
 #define GW_UUID_BYTES 16
 
@@ -18,6 +17,11 @@ struct gw_gpu {
     bool primary;
     uint8_t uuid[GW_UUID_BYTES];
 };
+
+static inline int gw_gpu_ordinal(uint32_t choice)
+{
+    return (int)(choice & ~GW_GPU(0));
+}
 
 /* A `choice` is GW_GPU(n), or 0 for the current context's GPU and else the first. */
 int gw_gpu_open(struct gw_gpu *gpu, uint32_t choice);

@@ -15,7 +15,6 @@ static CUresult describe(CUstream stream, CUcontext *context, bool *captured, ui
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
     unsigned long long unique = 0;
 
-    /* First, because the other queries would invalidate a capture. */
     CUresult result = gw_cuda.cuStreamIsCapturing(stream, &capture);
     *captured = capture != CU_STREAM_CAPTURE_STATUS_NONE;
     if (result == CUDA_SUCCESS && !*captured)

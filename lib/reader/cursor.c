@@ -18,18 +18,26 @@ static void move_seat(const gw_reader *reader, struct gw_source *source)
     gw_lossless_move(&source->ring, &source->seat, needed);
 }
 
-void gw_cursor_pin(gw_reader *reader, struct gw_hold *hold)
+/* Returns the first index that the writer will keep for this reader; 0 if it keeps none. */
+static uint64_t need_from(gw_reader *reader, uint64_t index, struct gw_hold *hold)
 {
     struct gw_source *source = reader->source;
 
     if (!source->seat.number)
-        return;
+        return 0;
     pthread_mutex_lock(&reader->seating);
     if (hold)
         hold->pinned = source;
-    source->cursor_needs = reader->cursor.index;
+    source->cursor_needs = index;
     move_seat(reader, source);
+    uint64_t kept = source->seat.from;
     pthread_mutex_unlock(&reader->seating);
+    return kept;
+}
+
+void gw_cursor_pin(gw_reader *reader, struct gw_hold *hold)
+{
+    need_from(reader, reader->cursor.index, hold);
 }
 
 void gw_cursor_unpin(gw_reader *reader, struct gw_hold *hold)
@@ -65,13 +73,9 @@ void gw_cursor_skip(gw_reader *reader, uint64_t index)
     set(reader, cursor->mode, index);
 }
 
-void gw_cursor_make_way(gw_reader *reader, uint64_t end)
+void gw_cursor_make_way(gw_reader *reader, uint64_t index)
 {
-    const struct gw_ring *ring = &reader->source->ring;
-    uint64_t index = gw_less(end, gw_ring_is_audio(ring) ? ring->length / 2 : ring->length);
-
-    if (reader->source->seat.number && index > reader->cursor.index)
-        set(reader, reader->cursor.mode == GW_AT_INDEX ? GW_AT_INDEX : GW_AT_OLDEST, index);
+    need_from(reader, gw_max(index, reader->cursor.index), NULL);
 }
 
 bool gw_cursor_should_catch_up(const gw_reader *reader)
@@ -150,7 +154,8 @@ void gw_cursor_start_successor(gw_reader *reader, bool in_same_files)
 static bool settle_at_oldest(gw_reader *reader)
 {
     const struct gw_ring *ring = &reader->source->ring;
-    uint64_t from = reader->cursor.index, oldest = GW_NO_INDEX;
+    uint64_t from = gw_max(reader->cursor.index, need_from(reader, reader->cursor.index, NULL));
+    uint64_t oldest = GW_NO_INDEX;
 
     if (!gw_ring_is_audio(ring))
         oldest = gw_ring_oldest_grain(ring, from, 0);

@@ -114,10 +114,15 @@ static inline int attempt_index(gw_reader *reader, void *argument)
     if (status == GW_OK)
         return GW_OK;
 
-    status = gw_source_answer(reader, status, request->index + 1);
+    status = gw_source_answer(reader, status, request->index);
     reader->stats.invalid += status == GW_ERR_INVALID_GRAIN;
-    if (status == GW_ERR_INVALID_GRAIN || status == GW_ERR_MISSING)
+    if (status != GW_ERR_INVALID_GRAIN && status != GW_ERR_MISSING)
+        return status;
+
+    /* This index is dealt with: a next need not count it again, nor a writer wait for it. */
+    if (reader->cursor.mode == GW_AT_INDEX && reader->cursor.index == request->index)
         gw_cursor_move(reader, request->index + 1);
+    gw_cursor_make_way(reader, request->index + 1);
     return status;
 }
 

@@ -34,37 +34,66 @@ static int attempt(gw_reader *reader, void *argument)
     const struct gw_ring *ring = &reader->source->ring;
     uint64_t first = gw_index_at(ring->format.rate, stretch->start_ns);
     uint64_t last = gw_max(first, gw_less(gw_index_at(ring->format.rate, stretch->end_ns), 1));
+    bool audio = gw_ring_is_audio(ring);
+    uint32_t most = audio ? ring->length / 2 : ring->length;
 
     GW_TRY(gw_check_range("the index at that time", last, 0, GW_MAX_INDEX));
-    int status = gw_ring_is_audio(ring) ? has_sample(reader, last) : has_grain(reader, last);
-    return gw_source_answer(reader, status, last + 1);
+    if (last - first >= most)
+        return gw_fail(GW_ERR_SIZE, "the stretch has %ju %s, and at most %u can be had at once",
+                       (uintmax_t)(last - first + 1), audio ? "samples" : "grains", most);
+    int status = audio ? gw_source_heed_flush(reader->source, has_sample(reader, last), first)
+                       : has_grain(reader, last);
+    return gw_source_answer(reader, status, first);
 }
 
-static int wait_for_member(gw_reader *reader, struct stretch *stretch, uint64_t deadline)
+static int wait_for_member(gw_reader *reader, struct stretch *stretch, int64_t timeout_ns)
 {
     GW_TRY(GW_USABLE(reader));
-    int status = gw_reader_wait(reader, attempt, stretch, gw_time_left(deadline));
+    int status = gw_reader_wait(reader, attempt, stretch, timeout_ns);
     return status < 0 ? gw_fail(status, "flow %s: %s", reader->place.id, gw_error_message())
                       : GW_OK;
+}
+
+/* Every member is tried before any is waited for: one writer may feed them all, and be held up by a
+ * later member. */
+static int wait_for_all(gw_reader *const *readers, size_t count, struct stretch *stretch,
+                        uint64_t deadline, size_t *culprit)
+{
+    for (;;) {
+        size_t late = count;
+        bool all_attached = true;
+
+        for (*culprit = 0; *culprit < count; ++*culprit) {
+            gw_reader *reader = readers[*culprit];
+            int status = wait_for_member(reader, stretch, 0);
+            if (status == GW_ERR_TIMEOUT) {
+                late = gw_min(late, *culprit);
+                all_attached &= reader->source && !reader->told;
+            } else if (status < 0) {
+                return status;
+            }
+        }
+        if (late == count)
+            return GW_OK;
+
+        *culprit = late;
+        uint64_t until = all_attached ? deadline : gw_min(deadline, gw_deadline(GW_PROBE_NS));
+        int status = wait_for_member(readers[late], stretch, gw_time_left(until));
+        if (status < 0 && (status != GW_ERR_TIMEOUT || until == deadline))
+            return status;
+    }
 }
 
 int gw_group_wait(gw_reader *const *readers, size_t count, uint64_t start_ns, uint64_t end_ns,
                   int64_t timeout_ns, size_t *culprit)
 {
     struct stretch stretch = { start_ns, end_ns };
-    uint64_t deadline = gw_deadline(timeout_ns);
+    size_t at_fault;
 
     GW_TRY(GW_NOT_NULL(readers));
     GW_TRY(gw_check_range("the end of the stretch", end_ns, start_ns, GW_NO_INDEX - 1));
-
-    /* One after another takes no longer than the latest of them does. */
-    for (size_t i = 0; i < count; i++) {
-        int status = wait_for_member(readers[i], &stretch, deadline);
-        if (status < 0) {
-            if (culprit)
-                *culprit = i;
-            return status;
-        }
-    }
-    return GW_OK;
+    int status = wait_for_all(readers, count, &stretch, gw_deadline(timeout_ns), &at_fault);
+    if (status < 0 && culprit)
+        *culprit = at_fault;
+    return status;
 }

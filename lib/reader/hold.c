@@ -44,6 +44,20 @@ void gw_holds_reap(gw_reader *reader)
     }
 }
 
+/* In steps, so that an interruption is seen. */
+static int wait_for_releases(gw_reader *reader, uint64_t count, uint64_t deadline)
+{
+    while (!gw_completions_wait(reader->queue.completions, count,
+                                gw_min(deadline, gw_deadline(GW_PROBE_NS)))) {
+        if (atomic_exchange(&reader->interrupted, false))
+            return gw_outcome(GW_ERR_INTERRUPTED);
+        if (gw_time_left(deadline) == 0)
+            return gw_outcome(GW_ERR_TIMEOUT);
+    }
+    gw_holds_reap(reader);
+    return GW_OK;
+}
+
 static int wait_for_a_hold(gw_reader *reader, int64_t *timeout_ns)
 {
     struct gw_release_queue *queue = &reader->queue;
@@ -53,16 +67,8 @@ static int wait_for_a_hold(gw_reader *reader, int64_t *timeout_ns)
         return gw_fail(GW_ERR_HOLD_LIMIT, "the reader holds %u already, which is its max_held",
                        reader->config.max_held);
 
-    /* In steps, so that an interruption is seen. */
     gw_notifier_clear(reader);
-    while (!gw_completions_wait(queue->completions, queue->reaped + 1,
-                                gw_min(deadline, gw_deadline(GW_PROBE_NS)))) {
-        if (atomic_exchange(&reader->interrupted, false))
-            return gw_outcome(GW_ERR_INTERRUPTED);
-        if (gw_time_left(deadline) == 0)
-            return gw_outcome(GW_ERR_TIMEOUT);
-    }
-    gw_holds_reap(reader);
+    GW_TRY(wait_for_releases(reader, queue->reaped + 1, deadline));
     *timeout_ns = gw_time_left(deadline);
     return GW_OK;
 }
@@ -153,9 +159,7 @@ int gw_reader_verdict(gw_reader *reader, uint64_t ticket, int64_t timeout_ns)
         return gw_fail(GW_ERR_ARGUMENT, "%ju is not one of this reader's last %u tickets",
                        (uintmax_t)ticket, GW_COMPLETIONS);
 
-    if (!gw_completions_wait(queue->completions, ticket, gw_deadline(timeout_ns)))
-        return gw_outcome(GW_ERR_TIMEOUT);
-    gw_holds_reap(reader);
+    GW_TRY(wait_for_releases(reader, ticket, gw_deadline(timeout_ns)));
     int verdict = queue->releases[(ticket - 1) % GW_COMPLETIONS].verdict;
     if (verdict == GW_ERR_GPU)
         return gw_fail(verdict, "the stream that read from flow %s has failed", reader->place.id);

@@ -33,8 +33,9 @@ static uint64_t follow_writer(struct gw_notifier *notifier, const struct gw_ring
     while (!notifier->stopping) {
         uint32_t seen = GW_LOAD(ring->mxl->sync, acquire);
         uint64_t activity = gw_ring_activity(ring), now = gw_monotonic();
+        bool unanswered = notifier->reader->unanswered;
 
-        if (activity != signalled)
+        if (activity != signalled || unanswered)
             eventfd_write(notifier->fd, 1);
         signalled = activity;
         if (gw_sleeper_probe_is_due(&notifier->sleeper, ring, probed_at, now)) {
@@ -42,7 +43,8 @@ static uint64_t follow_writer(struct gw_notifier *notifier, const struct gw_ring
                 break;
             probed_at = now;
         }
-        gw_sleeper_sleep(&notifier->sleeper, ring->place, ring, false, seen, now, GW_NEVER);
+        gw_sleeper_sleep(&notifier->sleeper, ring->place, ring, false, seen, now,
+                         unanswered ? GW_PROBE_NS : GW_NEVER);
     }
     return signalled;
 }
@@ -127,6 +129,14 @@ void gw_notifier_raise(const gw_reader *reader)
 
     if (notifier)
         eventfd_write(notifier->fd, 1);
+}
+
+void gw_notifier_prompt(const gw_reader *reader)
+{
+    struct gw_notifier *notifier = reader->notifier;
+
+    if (notifier)
+        gw_sleeper_rouse(&notifier->sleeper);
 }
 
 void gw_notifier_clear(const gw_reader *reader)

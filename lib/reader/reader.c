@@ -27,6 +27,7 @@ static int read_config(const gw_reader_config *theirs, gw_reader_config *config)
     GW_TRY(gw_check_flags(config->flags, KNOWN_FLAGS));
     GW_TRY(
         gw_check_range("the kind of memory", config->memory, GW_MEMORY_DEFAULT, GW_MEMORY_DEVICE));
+    GW_TRY(gw_check_gpu(config->gpu));
     GW_TRY(gw_check_range("config->max_held", config->max_held, 1, GW_MAX_HELD));
     GW_TRY(gw_check_range("config->reserved", config->reserved, 0, 0));
     return check_start(config->start, config->start_index);
@@ -65,6 +66,7 @@ int gw_reader_open(const gw_domain *domain, const char *flow, const gw_reader_co
         return gw_fail_memory();
 
     opened->epoch = gw_fork_epoch();
+    opened->serial = gw_monotonic(); /* So that its tokens are unlike any other reader's. */
     pthread_mutex_init(&opened->seating, NULL);
     int status = set_up(opened, domain, flow, config);
     if (status < 0)
@@ -85,6 +87,7 @@ void gw_reader_close(gw_reader *reader)
     struct gw_source *source = reader->source;
     reader->source = NULL;
     gw_source_drop(reader, source);
+    gw_source_drop(reader, reader->joining);
     gw_mover_close(&reader->mover);
     pthread_mutex_destroy(&reader->seating);
     gw_domain_clear(&reader->place.domain);

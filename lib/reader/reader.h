@@ -79,6 +79,7 @@ struct gw_reader {
     gw_reader_stats stats;
     gw_reader_config config;
 
+    struct gw_source *joining; /* The next, while its lossless writer has yet to count us. */
     struct gw_hold *holds;
     struct gw_hold *spare; /* The next to be delivered; it keeps a copy that is under way. */
     struct gw_hold *free;  /* A list. */
@@ -89,6 +90,8 @@ struct gw_reader {
     /* Shared with other threads. */
     pthread_mutex_t seating;
     atomic_bool expecting; /* It has a source, and has not been told that the writer is gone. */
+    atomic_bool
+        unanswered; /* A new writer is there but stopped. Nothing will say when it goes on. */
     atomic_bool interrupted;
     struct gw_sleeper sleeper;
     struct gw_notifier *_Atomic notifier;
@@ -131,9 +134,13 @@ void gw_source_drop(const gw_reader *reader, struct gw_source *source);
 /* Whether the writer is gone. It is probed only now and then. */
 bool gw_source_is_gone(gw_reader *reader, struct gw_source *source, uint64_t now);
 
-/* The answer to a request for indices up to @p end, given the ring's. That the ring will never
+/* The answer to a request for indices from @p first on, given the ring's. That the ring will never
  * have them is no answer once another writer has come: then the reader goes on to that one. */
-int gw_source_answer(gw_reader *reader, int status, uint64_t end);
+int gw_source_answer(gw_reader *reader, int status, uint64_t first);
+
+/* GW_ERR_FLUSHED in place of a timeout, if the reader would wait for samples from @p first on while
+ * the writer waits for it to take some of them. */
+int gw_source_heed_flush(const struct gw_source *source, int status, uint64_t first);
 
 /* cursor.c: the position of a next. */
 
@@ -148,8 +155,9 @@ bool gw_cursor_settle(gw_reader *reader);
 void gw_cursor_move(gw_reader *reader, uint64_t index);
 void gw_cursor_skip(gw_reader *reader, uint64_t index);
 
-/* Let a lossless writer get as far as @p end, for a request that lies beyond the ring. */
-void gw_cursor_make_way(gw_reader *reader, uint64_t end);
+/* Let a lossless writer have all before @p index, or it might never get to write that. The cursor
+ * stays, so that a next counts what is lost by it. */
+void gw_cursor_make_way(gw_reader *reader, uint64_t index);
 
 /* Tell a lossless writer what is still needed: all from the cursor on, and the pinned holds.
  * @p hold, unless it is NULL, is pinned first. Unpinning may be done on any thread. */
@@ -182,6 +190,7 @@ GW_INLINE int gw_reader_wait(gw_reader *reader, gw_attempt_fn *attempt, void *re
 /* notifier.c: the pollable descriptor. All accept a reader that has none. */
 
 void gw_notifier_raise(const gw_reader *reader);
+void gw_notifier_prompt(const gw_reader *reader); /* To look at `unanswered`. */
 void gw_notifier_clear(const gw_reader *reader);
 void gw_notifier_close(gw_reader *reader);
 

@@ -64,10 +64,8 @@ static int attempt_exact(gw_reader *reader, void *argument)
     if (status == GW_OK)
         return GW_OK;
 
-    /* A gap is known before it is filled, and a lossless writer must get to fill it. */
-    if (status == GW_ERR_MISSING)
-        gw_cursor_make_way(reader, request->first + request->count);
-    return gw_source_answer(reader, status, request->first + request->count);
+    return gw_source_answer(reader, gw_source_heed_flush(reader->source, status, request->first),
+                            request->first);
 }
 
 static int wait_for_window(gw_reader *reader, gw_attempt_fn *attempt, struct request request,
@@ -93,11 +91,10 @@ int gw_reader_acquire_samples(gw_reader *reader, uint64_t first, uint64_t count,
 static uint64_t deliverable(const gw_reader *reader, uint64_t count, uint64_t head, uint64_t gap)
 {
     const struct gw_source *source = reader->source;
-    const struct gw_extension *extension = source->ring.extension;
+
     uint64_t ready = gw_min(gw_less(gw_min(head, gap), reader->cursor.index), count);
     uint64_t enough = reader->config.min_slices ? gw_min(reader->config.min_slices, count) : count;
-    bool no_more =
-        gap <= head || source->gone || (extension && GW_LOAD(extension->flushed, acquire) == head);
+    bool no_more = gap <= head || source->gone || gw_ring_is_flushed(&source->ring, head);
 
     return ready >= enough || no_more ? ready : 0;
 }

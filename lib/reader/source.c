@@ -3,6 +3,7 @@
 #include "base/arith.h"
 #include "base/file.h"
 #include "reader/reader.h"
+#include "ring/samples.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -76,17 +77,28 @@ static bool has_successor(const struct gw_source *source)
     return source->rewound || gw_ring_has_successor(&source->ring, source->activity);
 }
 
-int gw_source_answer(gw_reader *reader, int status, uint64_t end)
+int gw_source_answer(gw_reader *reader, int status, uint64_t first)
 {
     struct gw_source *source = reader->source;
 
-    if (status == GW_ERR_TIMEOUT)
-        gw_cursor_make_way(reader, end);
+    if (status != GW_OK)
+        gw_cursor_make_way(reader, first);
     if (status != GW_ERR_TOO_LATE && status != GW_ERR_MISSING && status != GW_ERR_INVALID_GRAIN)
         return status;
     if (gw_source_is_gone(reader, source, gw_monotonic()) && has_successor(source))
         return GW_ERR_TIMEOUT;
     return gw_outcome(status);
+}
+
+int gw_source_heed_flush(const struct gw_source *source, int status, uint64_t first)
+{
+    if (status != GW_ERR_TIMEOUT || !source->seat.number || source->gone)
+        return status;
+
+    uint64_t head = gw_ring_head(&source->ring);
+    bool is_stuck = first < head && gw_ring_is_flushed(&source->ring, head) &&
+                    !gw_ring_has_ended(&source->ring);
+    return is_stuck ? gw_outcome(GW_ERR_FLUSHED) : status;
 }
 
 static int connect_source(gw_reader *reader, struct gw_source *source)
@@ -152,25 +164,60 @@ static void adopt(gw_reader *reader, struct gw_source *source)
            *route->reason ? ": " : "", route->reason);
 }
 
+static bool is_admitted(struct gw_source *source, uint64_t deadline)
+{
+    while (source->seat.number && !source->gone &&
+           !gw_lossless_is_counted(&source->ring, &source->seat)) {
+        probe(source, gw_monotonic());
+        if (!source->gone && !gw_nap(GW_MS / 2, deadline))
+            return false;
+    }
+    return true;
+}
+
+static int try_to_attach(gw_reader *reader)
+{
+    bool is_new = !reader->joining;
+
+    if (is_new) {
+        struct gw_source *source = calloc(1, sizeof *source);
+        if (!source)
+            return gw_fail_memory();
+        gw_ring_init(&source->ring, &reader->place);
+        int status = connect_source(reader, source);
+        if (status < 0) {
+            gw_source_drop(reader, source);
+            return status;
+        }
+        reader->joining = source;
+    }
+    if (!is_admitted(reader->joining, is_new ? gw_deadline(GW_PROBE_NS) : 0))
+        return gw_fail(GW_ERR_TIMEOUT,
+                       "the writer of lossless flow %s does not answer; is it stopped?",
+                       reader->place.id);
+    adopt(reader, reader->joining);
+    reader->joining = NULL;
+    return GW_OK;
+}
+
 int gw_source_open(gw_reader *reader)
 {
-    struct gw_source *source = calloc(1, sizeof *source);
-    if (!source)
-        return gw_fail_memory();
+    uint64_t deadline = gw_deadline(2 * GW_SECOND);
+    int status;
 
-    gw_ring_init(&source->ring, &reader->place);
-    int status = connect_source(reader, source);
-    if (status < 0)
-        gw_source_drop(reader, source);
-    else
-        adopt(reader, source);
+    do
+        status = try_to_attach(reader);
+    while (status == GW_ERR_TIMEOUT && gw_nap(GW_MS, deadline));
     return status;
 }
 
 int gw_source_follow(gw_reader *reader)
 {
-    if (!reader->source || (reader->told && has_successor(reader->source))) {
-        int status = gw_source_open(reader);
+    if (!reader->source || reader->unanswered || (reader->told && has_successor(reader->source))) {
+        int status = try_to_attach(reader);
+        bool was_unanswered = atomic_exchange(&reader->unanswered, status == GW_ERR_TIMEOUT);
+        if (status == GW_ERR_TIMEOUT && !was_unanswered)
+            gw_notifier_prompt(reader);
         bool not_yet =
             status == GW_ERR_NOT_FOUND || status == GW_ERR_WRITER_DIED || status == GW_ERR_TIMEOUT;
         if (status < 0 && !not_yet)

@@ -31,6 +31,8 @@ static int pause_and_attempt(gw_reader *reader, struct gw_source *source, gw_att
 {
     bool has_writer = source && !source->gone;
 
+    if (reader->unanswered)
+        deadline = gw_min(deadline, now + GW_PROBE_NS);
     if (!has_writer || !(reader->config.flags & GW_READER_SPIN)) {
         gw_sleeper_sleep(&reader->sleeper, &reader->place, source ? &source->ring : NULL,
                          !has_writer, seen, now, deadline - now);

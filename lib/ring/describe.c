@@ -49,7 +49,7 @@ static void describe_head(const struct gw_ring *ring, gw_flow_info *info)
 int gw_ring_describe(const struct gw_ring *ring, gw_flow_info *info)
 {
     gw_flow_info ours = {
-        .state = gw_ring_state(ring),
+        .state = gw_ring_state(ring, NULL),
         .flags = (gw_ring_is_lossless(ring) ? GW_INFO_LOSSLESS : 0) |
                  (ring->extension ? 0 : GW_INFO_MXL_WRITER),
         .memory = ring->memory,

@@ -5,7 +5,6 @@
 #include "base/arith.h"
 #include "base/clock.h"
 #include "base/thread.h"
-#include "ring/presence.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -52,7 +51,7 @@ static bool lock_from(const struct gw_ring *ring, struct gw_seat *seat, uint64_t
     return false;
 }
 
-static bool is_counted(const struct gw_ring *ring, const struct gw_seat *seat)
+bool gw_lossless_is_counted(const struct gw_ring *ring, const struct gw_seat *seat)
 {
     uint32_t count = GW_LOAD(ring->extension->seat_count, acquire);
 
@@ -61,20 +60,6 @@ static bool is_counted(const struct gw_ring *ring, const struct gw_seat *seat)
             return true;
     }
     return count >= ring->readers;
-}
-
-/* Otherwise a reader could take all it wants and go, and the writer would still wait for it. */
-static int wait_until_counted(const struct gw_ring *ring, const struct gw_seat *seat)
-{
-    uint64_t deadline = gw_deadline(GW_SECOND);
-
-    while (!is_counted(ring, seat) && gw_ring_probe(ring) == GW_OK) {
-        if (!gw_nap(COUNTING_NS / 4, deadline))
-            return gw_fail(GW_ERR_TIMEOUT,
-                           "the writer of lossless flow %s does not answer; is it stopped?",
-                           ring->place->id);
-    }
-    return GW_OK;
 }
 
 int gw_lossless_join(const struct gw_ring *ring, struct gw_seat *seat)
@@ -93,7 +78,7 @@ int gw_lossless_join(const struct gw_ring *ring, struct gw_seat *seat)
         !set(ring, range(F_RDLCK, GW_LOCK_SEATS, number, number + 1)))
         return gw_fail_errno(errno, "locking %s", gw_place_path(ring->place, GW_FILE_DATA).text);
     seat->number = number;
-    return wait_until_counted(ring, seat);
+    return GW_OK;
 }
 
 void gw_lossless_move(const struct gw_ring *ring, struct gw_seat *seat, uint64_t index)

@@ -17,9 +17,11 @@ struct gw_seat {
     uint64_t from;   /* Where its lock starts. */
 };
 
-/* Returns once the writer has counted the seat, or with GW_ERR_TIMEOUT after a second. Closing the
- * ring gives the seat up. */
+/* Closing the ring gives the seat up. */
 int gw_lossless_join(const struct gw_ring *ring, struct gw_seat *seat);
+
+/* Until it is, the reader must take nothing: it could go again, and the writer would still wait. */
+bool gw_lossless_is_counted(const struct gw_ring *ring, const struct gw_seat *seat);
 
 /* Need everything from @p index on, as far as it is still there, and nothing before. */
 void gw_lossless_move(const struct gw_ring *ring, struct gw_seat *seat, uint64_t index);

@@ -27,7 +27,12 @@ bool gw_ring_was_taken_over(const struct gw_ring *ring)
 
     /* Our copy is stored first and loaded last, so under our writer it is never behind. */
     uint32_t theirs = GW_LOAD(ring->mxl->sync, acquire);
-    return (int32_t)(theirs - GW_LOAD(ring->extension->sync, acquire)) > 0;
+    if ((int32_t)(theirs - GW_LOAD(ring->extension->sync, acquire)) > 0)
+        return true;
+
+    /* Not every commit of MXL's audio counts there. Our own head is never past what we began. */
+    uint64_t head = GW_LOAD(ring->mxl->head, acquire);
+    return head > GW_LOAD(ring->extension->begun, acquire);
 }
 
 enum name_state {
@@ -110,13 +115,19 @@ static bool is_recent(uint64_t time, uint64_t within)
 }
 
 /* MXL records no time for audio. Its head may follow the clock; if not, it has to be watched. */
-static bool mxl_audio_moves(const struct gw_ring *ring)
+static bool mxl_audio_moves(const struct gw_ring *ring, struct gw_pulse *pulse)
 {
     uint64_t head = GW_LOAD(ring->mxl->head, relaxed);
     uint64_t deadline = gw_deadline(50 * GW_MS);
 
     if (is_recent(gw_index_time(ring->format.rate, head), LIVE_NS))
         return true;
+    if (pulse) {
+        if (pulse->head && pulse->head != head)
+            pulse->moved_at = gw_time_now();
+        pulse->head = head;
+        return is_recent(pulse->moved_at, LIVE_NS);
+    }
     while (GW_LOAD(ring->mxl->head, relaxed) == head) {
         if (!gw_nap(2 * GW_MS, deadline))
             return false;
@@ -124,7 +135,7 @@ static bool mxl_audio_moves(const struct gw_ring *ring)
     return true;
 }
 
-gw_flow_state gw_ring_state(const struct gw_ring *ring)
+gw_flow_state gw_ring_state(const struct gw_ring *ring, struct gw_pulse *pulse)
 {
     int status = gw_ring_probe(ring);
     uint64_t within = gw_max(LIVE_NS, gw_index_time(ring->format.rate, LIVE_GRAINS));
@@ -135,7 +146,7 @@ gw_flow_state gw_ring_state(const struct gw_ring *ring)
     if (ring->extension)
         live = is_recent(GW_LOAD(ring->extension->commit_time, relaxed), within);
     else if (gw_ring_is_audio(ring))
-        live = mxl_audio_moves(ring);
+        live = mxl_audio_moves(ring, pulse);
     else
         live = is_recent(GW_LOAD(ring->mxl->write_time, relaxed), within);
     return live ? GW_FLOW_LIVE : GW_FLOW_STALLED;

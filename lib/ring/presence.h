@@ -42,6 +42,13 @@ bool gw_ring_has_successor(const struct gw_ring *ring, uint64_t last_activity);
 /* How often a writer that is not committing is probed. */
 #define GW_PROBE_NS (50 * GW_MS)
 
-gw_flow_state gw_ring_state(const struct gw_ring *ring);
+/* What earlier looks at a flow have seen of its head. Zeroed, nothing. */
+struct gw_pulse {
+    uint64_t head;
+    uint64_t moved_at;
+};
+
+/* Without a @p pulse to go by, this may watch the audio of an MXL writer for 50 ms. */
+gw_flow_state gw_ring_state(const struct gw_ring *ring, struct gw_pulse *pulse);
 
 #endif

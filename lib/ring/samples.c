@@ -3,6 +3,7 @@
 #include "ring/samples.h"
 
 #include "base/arith.h"
+#include "ring/presence.h"
 
 static uint64_t sane(uint64_t position)
 {
@@ -12,13 +13,9 @@ static uint64_t sane(uint64_t position)
 /* Our writer says how far it is writing. MXL's does not, and may be half a ring past its head. */
 static uint64_t oldest_intact(const struct gw_ring *ring)
 {
-    uint64_t mxl_head = sane(GW_LOAD(ring->mxl->head, acquire));
-    uint64_t begun = ring->extension ? sane(GW_LOAD(ring->extension->begun, acquire)) : 0;
-
-    /* In our own flow too, if an MXL writer has taken over. */
-    if (mxl_head > begun)
-        return gw_less(mxl_head, ring->length / 2);
-    return gw_less(begun, ring->length);
+    if (!ring->extension)
+        return gw_less(gw_ring_head(ring), ring->length / 2);
+    return gw_less(sane(GW_LOAD(ring->extension->begun, acquire)), ring->length);
 }
 
 uint64_t gw_ring_oldest_sample(const struct gw_ring *ring)
@@ -79,10 +76,12 @@ int gw_ring_look_at_samples(const struct gw_ring *ring, uint64_t first, uint64_t
     uint64_t head = gw_ring_head(ring);
 
     *missing = count_missing(ring, first, first + count);
+    if (gw_ring_was_taken_over(ring))
+        return GW_ERR_TIMEOUT; /* Until the reader has gone on to the new writer. */
     if (*missing > 0 && (!silent_gaps || first < GW_LOAD(ring->extension->unzeroed, acquire)))
         return GW_ERR_MISSING;
     if (first < gw_ring_oldest_sample(ring))
-        return GW_ERR_TOO_LATE;
+        return *missing == count ? GW_ERR_MISSING : GW_ERR_TOO_LATE;
     return first + count <= head ? GW_OK : GW_ERR_TIMEOUT;
 }
 
@@ -91,7 +90,8 @@ int gw_ring_check_samples(const struct gw_ring *ring, uint64_t first, uint64_t c
     /* Pairs with the fence in gw_announce_samples(). */
     atomic_thread_fence(memory_order_acquire);
 
-    /* Only an MXL writer's head goes back, when it starts anew; and ours is stored before it. */
-    bool rewound = !ring->extension && gw_ring_head(ring) < first + count;
+    /* An MXL writer that starts anew in these files may do so anywhere in the ring. */
+    bool rewound =
+        ring->extension ? gw_ring_was_taken_over(ring) : gw_ring_head(ring) < first + count;
     return first < oldest_intact(ring) || rewound ? GW_ERR_OVERWRITTEN : GW_OK;
 }

@@ -13,6 +13,12 @@ uint64_t gw_ring_oldest_sample(const struct gw_ring *ring);
 /* Whether the ring has lost any of the writer's samples. Under an MXL writer, it may have. */
 bool gw_ring_has_overwritten_samples(const struct gw_ring *ring);
 
+/* Whether the writer has stopped at @p head to wait until its readers have taken everything. */
+static inline bool gw_ring_is_flushed(const struct gw_ring *ring, uint64_t head)
+{
+    return ring->extension && GW_LOAD(ring->extension->flushed, acquire) == head;
+}
+
 /* The first gap that ends after @p from; false if the table has none. */
 bool gw_ring_find_gap(const struct gw_ring *ring, uint64_t from, uint64_t *first, uint64_t *end);
 

@@ -134,8 +134,8 @@ static int route_device_ring(struct gw_routing *route, const struct gw_ring *rin
     if (request->memory == GW_MEMORY_DEVICE) {
         choose(&route->info, same_gpu ? GW_ROUTE_CUDA_IPC : GW_ROUTE_PEER, !same_gpu);
         if (!same_gpu)
-            add_reason(&route->info, "the flow is on GPU %u and the reader wants GPU %d",
-                       flows_gpu - 1, gpu->ordinal);
+            add_reason(&route->info, "the flow is on GPU %d and the reader wants GPU %d",
+                       gw_gpu_ordinal(flows_gpu), gpu->ordinal);
         if (!same_gpu && request->zero_copy)
             return refuse_to_copy(route, ring);
     }

@@ -48,6 +48,7 @@ static int check_config(const gw_writer_config *config)
     GW_TRY(gw_check_flags(config->flags, GW_WRITER_LOSSLESS | GW_WRITER_KEEP));
     GW_TRY(
         gw_check_range("the kind of memory", config->memory, GW_MEMORY_DEFAULT, GW_MEMORY_DEVICE));
+    GW_TRY(gw_check_gpu(config->gpu));
     GW_TRY(gw_check_range("the count of readers", config->readers, 0, GW_MAX_SEATS));
     if (config->mode && (config->mode > 0777 || !(config->mode & S_IRUSR)))
         return gw_fail(GW_ERR_ARGUMENT, "the mode %#o is not one that lets the owner read a file",
@@ -186,7 +187,8 @@ int gw_writer_open(const gw_domain *domain, const gw_writer_config *config, gw_w
     if (!opened)
         return gw_fail_memory();
     opened->epoch = gw_fork_epoch();
-    opened->timeout_ns = ours.timeout_ns ? ours.timeout_ns : (int64_t)DEFAULT_TIMEOUT_NS;
+    opened->token = gw_monotonic(); /* Unlike that of any other writer. */
+    opened->timeout_ns = ours.patience_ns ? ours.patience_ns : (int64_t)DEFAULT_TIMEOUT_NS;
     memcpy(opened->place.id, definition.id, sizeof definition.id);
     opened->publisher.ring = &opened->ring;
     opened->mover.choice = ours.gpu;

@@ -129,3 +129,34 @@ TEST(a_stream_of_another_context_is_refused)
     gw_reader_close(reader);
     producer_close(producer);
 }
+
+TEST(a_capture_refuses_its_stream_and_is_not_spoilt_by_other_commits)
+{
+    driver_use_best();
+    if (!driver_is_real())
+        skip("the stand-in captures no graphs");
+    gpu_start(0);
+    __typeof__(cuStreamBeginCapture_v2) *begin_capture =
+        (__typeof__(begin_capture))driver_symbol("cuStreamBeginCapture_v2");
+    __typeof__(cuStreamEndCapture) *end_capture =
+        (__typeof__(end_capture))driver_symbol("cuStreamEndCapture");
+    CUstream captured = gpu_new_stream();
+    CUgraph graph;
+    struct producer *producer = producer_here();
+    producer_open(producer, (struct flow){ .memory = GW_MEMORY_DEVICE });
+    gw_reader *reader = open_reader_in(GW_MEMORY_HOST);
+    producer_begin(producer, FIRST);
+
+    assert_cuda(begin_capture(captured, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    assert_status(gw_writer_commit_after(producer->writer, &producer->grain, 1, captured),
+                  GW_ERR_ARGUMENT);
+    assert_ok(gw_writer_commit_after(producer->writer, &producer->grain, producer->grain.slices,
+                                     gpu.stream));
+    assert_ok(gw_writer_drain(producer->writer, PATIENCE));
+    gw_grain grain = hold_grain(reader, FIRST);
+    assert_cuda(end_capture(captured, &graph));
+
+    assert_ok(gw_reader_release(reader, &grain));
+    gw_reader_close(reader);
+    producer_close(producer);
+}

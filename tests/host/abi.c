@@ -41,6 +41,7 @@ static const struct pin values[] = {
     VALUE(GW_ERR_HOLD_LIMIT, -24),
     VALUE(GW_ERR_SIZE, -25),
     VALUE(GW_ERR_SYSTEM, -26),
+    VALUE(GW_ERR_FLUSHED, -27),
     VALUE(GW_MEMORY_DEFAULT, 0),
     VALUE(GW_MEMORY_HOST, 1),
     VALUE(GW_MEMORY_PINNED, 2),
@@ -71,6 +72,7 @@ static const struct pin values[] = {
     VALUE(GW_ROUTE_PEER, 5),
     VALUE(GW_ID_SIZE, 37),
     VALUE(GW_MAX_PLANES, 4),
+    VALUE(GW_GPU(1), 0x40000001),
     VALUE(GW_FORMAT_VARIABLE, 0x1),
     VALUE(GW_METADATA_BYTES, 256),
     VALUE(GW_COLLECT_KEPT, 0x1),
@@ -198,7 +200,7 @@ static const struct pin layouts[] = {
     OFFSET(gw_writer_config, max_grain_bytes, 40),
     OFFSET(gw_writer_config, channels, 48),
     OFFSET(gw_writer_config, readers, 52),
-    OFFSET(gw_writer_config, timeout_ns, 56),
+    OFFSET(gw_writer_config, patience_ns, 56),
 
     SIZE(gw_reader_config, 40),
     OFFSET(gw_reader_config, flags, 4),
@@ -246,7 +248,7 @@ TEST(structs_keep_their_sizes_and_offsets)
 
 TEST(every_status_has_words_of_its_own)
 {
-    for (int status = GW_OK; status >= GW_ERR_SYSTEM - 1; status--)
+    for (int status = GW_OK; status >= GW_ERR_FLUSHED - 1; status--)
         for (int other = GW_OK; other > status; other--)
             ck_assert_str_ne(gw_status_string(status), gw_status_string(other));
     ck_assert_str_eq(gw_status_string(INT32_MIN), gw_status_string(1));

@@ -243,3 +243,19 @@ TEST(flags_of_a_later_release_are_refused)
     assert_status(gw_domain_collect(test_domain(), flag, NULL), GW_ERR_UNSUPPORTED);
     assert_contains(gw_error_message(), "0x80000000");
 }
+
+TEST(a_bare_ordinal_does_not_name_a_gpu)
+{
+    assert_status(TRY_WRITER(.gpu = 1), GW_ERR_ARGUMENT);
+    assert_contains(gw_error_message(), "GW_GPU");
+    assert_status(TRY_READER(.gpu = 1), GW_ERR_ARGUMENT);
+}
+
+TEST(a_grain_of_another_reader_is_refused)
+{
+    write_grains(WRITER(), 0, 0);
+    gw_reader *readers[] = { READER(), READER() };
+    gw_grain grains[] = { hold_grain(readers[0], 0), hold_grain(readers[1], 0) };
+    assert_status(gw_reader_release(readers[1], &grains[0]), GW_ERR_STATE);
+    assert_ok(gw_reader_release(readers[1], &grains[1]));
+}

@@ -2,11 +2,14 @@
 /* Lossless flows, in which the writer waits for its readers. */
 #include "flows.h"
 
+#include <poll.h>
+#include <signal.h>
 #include <stdatomic.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* A writer that gives up after a moment, and one that does not. */
-#define HASTY_WRITER(...) WRITER(.flags = GW_WRITER_LOSSLESS, .timeout_ns = MOMENT, __VA_ARGS__)
+#define HASTY_WRITER(...) WRITER(.flags = GW_WRITER_LOSSLESS, .patience_ns = MOMENT, __VA_ARGS__)
 #define PATIENT_WRITER(...) WRITER(.flags = GW_WRITER_LOSSLESS, __VA_ARGS__)
 
 static void expect_held_back(gw_writer *writer, uint64_t index)
@@ -72,6 +75,80 @@ TEST(a_jump_in_the_indices_loses_no_grain_from_before_it)
     write_grains(writer, 1012, 1014);
     expect_held_back(writer, 1015);
     ck_assert_uint_eq(expect_next(reader, 1005), 1002);
+}
+
+TEST(asking_for_an_index_lets_the_writer_reach_it_and_a_next_counts_the_cost)
+{
+    gw_writer *writer = HASTY_WRITER();
+    gw_reader *reader = READER();
+    write_grains(writer, 0, RING - 1);
+    expect_next(reader, 0);
+    assert_status(try_acquire(reader, RING, 0), GW_ERR_TIMEOUT);
+    write_grains(writer, RING + 1, RING + 1);
+    assert_status(try_acquire(reader, RING, 0), GW_ERR_MISSING);
+
+    assert_status(try_acquire(reader, 100, 0), GW_ERR_TIMEOUT);
+    write_grains(writer, RING + 2, 100);
+    ck_assert_uint_eq(expect_next(reader, RING * 9 + 1), 90);
+}
+
+TEST(a_late_reader_starts_where_the_writer_will_wait_for_it)
+{
+    gw_writer *writer = HASTY_WRITER(.ring = 4);
+    gw_reader *first = READER();
+    write_grains(writer, 0, 3);
+    expect_run(first, 0, 3);
+    write_grains(writer, 7, 7);
+    expect_next(READER(), 7);
+}
+
+TEST(a_stopped_writer_delays_a_reader_without_holding_up_its_calls)
+{
+    pid_t writer = WRITER_PROCESS(0, 3, .flags = GW_WRITER_LOSSLESS);
+    int state, fd;
+    kill(writer, SIGSTOP);
+    waitpid(writer, &state, WUNTRACED);
+    gw_reader *reader = READER(.flags = GW_READER_AWAIT);
+    assert_ok(gw_reader_fd(reader, &fd));
+    assert_status(try_next(reader, 5 * MOMENT), GW_ERR_TIMEOUT);
+    assert_contains(gw_error_message(), "stopped");
+
+    kill(writer, SIGCONT);
+    do
+        ck_assert_int_eq(poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, 10000), 1);
+    while (gw_reader_attach(reader, 0) == GW_ERR_TIMEOUT);
+    expect_run(reader, 0, 3);
+}
+
+TEST(a_group_makes_way_in_all_its_flows_before_it_waits_for_one)
+{
+    gw_writer *writers[2];
+    gw_reader *readers[2];
+    for (unsigned i = 0; i < 2; i++) {
+        writers[i] = HASTY_WRITER(.definition = VIDEO(.id = flow_id(i)), .ring = 4);
+        readers[i] = READER_OF(flow_id(i), .start = GW_START_OLDEST);
+    }
+    const uint64_t time = 200 * MILLISECONDS; /* That of grain 10. */
+    assert_status(gw_group_wait(readers, 2, time, time, 0, NULL), GW_ERR_TIMEOUT);
+    write_grains(writers[1], 0, 10);
+    write_grains(writers[0], 0, 10);
+    assert_ok(gw_group_wait(readers, 2, time, time, 0, NULL));
+    assert_status(gw_group_wait(readers, 2, 0, time, 0, NULL), GW_ERR_SIZE);
+}
+
+TEST(a_window_past_the_tail_of_a_draining_writer_says_so)
+{
+    gw_writer *writer = HASTY_WRITER(.definition = AUDIO());
+    gw_reader *reader = READER();
+    write_samples(writer, 0, 1500);
+    expect_window(reader, 0, 960);
+    assert_status(try_window(reader, 960, 960, 0), GW_ERR_TIMEOUT);
+    assert_status(gw_writer_drain(writer, 0), GW_ERR_TIMEOUT);
+    assert_status(try_window(reader, 960, 960, PATIENCE), GW_ERR_FLUSHED);
+    assert_status(gw_group_wait(&reader, 1, 20 * MILLISECONDS, 40 * MILLISECONDS, PATIENCE, NULL),
+                  GW_ERR_FLUSHED);
+    expect_next_samples(reader, 960, 960, 540);
+    assert_ok(gw_writer_drain(writer, PATIENCE));
 }
 
 TEST(a_passive_reader_neither_counts_nor_holds_back)

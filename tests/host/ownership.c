@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* One owner for each flow: second writers, forked children, and collection. */
+#include "disk.h"
 #include "flows.h"
 
 #include <signal.h>
@@ -100,7 +101,7 @@ TEST(a_forked_child_keeps_no_lock_of_its_dead_parent)
 
 TEST(a_forked_child_does_not_hold_back_a_lossless_writer)
 {
-    gw_writer *writer = WRITER(.flags = GW_WRITER_LOSSLESS, .timeout_ns = PATIENCE);
+    gw_writer *writer = WRITER(.flags = GW_WRITER_LOSSLESS, .patience_ns = PATIENCE);
     gw_reader *reader = READER();
     write_grains(writer, 0, RING - 1);
     child_start(linger, shared_memory(sizeof(atomic_bool)));
@@ -209,4 +210,13 @@ TEST(a_busy_collector_never_harms_a_writer)
         close_writer(writer);
     }
     child_kill(collector);
+}
+
+TEST(a_flow_of_a_later_release_is_not_taken_for_garbage)
+{
+    close_writer(WRITER(.flags = GW_WRITER_KEEP));
+    field_write("data", (struct field)OUR_REQUIRED, 1);
+    assert_status(gw_domain_collect(test_domain(), 0, NULL), GW_ERR_UNSUPPORTED);
+    ck_assert_uint_eq(count_flows(), 1);
+    ck_assert_uint_eq(collect(GW_COLLECT_KEPT), 1);
 }

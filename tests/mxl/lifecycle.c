@@ -172,6 +172,25 @@ MXL_TEST(samples_of_ours_that_mxl_overwrites_after_taking_over_are_reported)
 }
 
 /* In MXL's own files, and in ours that it has joined. */
+MXL_TEST(samples_of_ours_are_not_trusted_once_mxl_takes_over_at_lower_indices)
+{
+    gw_writer *writer;
+    assert_ok(our_writer_try((gw_writer_config){ .struct_size = sizeof(gw_writer_config),
+                                                 .definition = definition_of(AUDIO),
+                                                 .flags = GW_WRITER_KEEP },
+                             &writer));
+    our_write(writer, FIRST, 2);
+    our_writer_close();
+    gw_reader *reader = our_reader(FLOW_ID, (gw_reader_config){ 0 });
+    gw_window held = { .struct_size = sizeof held };
+    assert_ok(gw_reader_acquire_samples(reader, FIRST, BATCH, 0, &held));
+
+    struct their_writer theirs = their_writer(definition_of(AUDIO));
+    their_write(&theirs, FIRST - inspect(FLOW_ID).ring, 2);
+    assert_status(gw_reader_release_samples(reader, &held), GW_ERR_OVERWRITTEN);
+    assert_status(window_status(reader, FIRST + BATCH, BATCH), GW_ERR_ENDED);
+}
+
 MXL_TEST_WITH(we_can_neither_replace_nor_collect_a_live_flow_of_mxl, 2 * KINDS)
 {
     enum medium medium = medium_of(variant);

@@ -166,7 +166,7 @@ static int receive(int connection, const char *name, int *memory_fd, size_t *byt
 
 int gw_ipc_fetch(int directory, const char *name, int *memory_fd, size_t *bytes)
 {
-    const struct timeval patience = { .tv_sec = 1 };
+    const struct timeval patience = { .tv_usec = 40000 };
     struct sockaddr_un address = address_in(directory, name);
     int status;
 

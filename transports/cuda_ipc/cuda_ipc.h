@@ -19,7 +19,7 @@ int gw_ipc_serve(int directory, const char *name, mode_t mode, int memory_fd, si
 void gw_ipc_stop(struct gw_ipc_server *server);
 
 /* The descriptor is the caller's to close. GW_ERR_WRITER_DIED if nobody serves, and
- * GW_ERR_TIMEOUT if the server does not answer within a second. */
+ * GW_ERR_TIMEOUT if the server does not answer within 40 ms. */
 int gw_ipc_fetch(int directory, const char *name, int *memory_fd, size_t *bytes);
 
 #endif

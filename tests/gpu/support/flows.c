@@ -48,7 +48,7 @@ int try_writer(struct flow flow, gw_writer **writer)
         .gpu = flow.gpu,
         .ring = flow.ring ? flow.ring : (audio ? AUDIO_RING : 4),
         .readers = flow.readers,
-        .timeout_ns = flow.timeout_ns,
+        .patience_ns = flow.timeout_ns,
     };
     gw_free(definition);
     return gw_writer_open(flow.domain ? flow.domain : test_domain(), &config, writer);

@@ -16,7 +16,7 @@ void assert_cuda_at(const char *file, int line, const char *call, CUresult resul
     _ck_assert_failed(file, line, call, "%s gave %s", call, name ? name : "an unknown result");
 }
 
-static void *driver_symbol(const char *name)
+void *driver_symbol(const char *name)
 {
     void *driver = dlopen(DRIVER_SONAME, RTLD_NOW);
     assert_that(driver, "%s", dlerror());

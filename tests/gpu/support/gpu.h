@@ -61,6 +61,9 @@ void assert_cuda_at(const char *file, int line, const char *call, CUresult resul
 /* Fill in `cuda` and initialise the driver, but make no context. */
 void gpu_load_driver(void);
 
+/* For a function that the stand-in lacks. */
+void *driver_symbol(const char *name);
+
 /* Make the device's primary context current, or a new context, and fill in `gpu`. */
 void gpu_start(CUdevice device);
 void gpu_start_own_context(CUdevice device);
