@@ -20,4 +20,5 @@ grainway_bench = executable('grainway-bench', bench_sources,
   c_args: '-DHAVE_CUDA=@0@'.format(have_cuda.to_int()),
   dependencies: bench_deps,
   install: true,
+  install_rpath: '$ORIGIN/..' / get_option('libdir'),
 )

@@ -6,9 +6,11 @@
 #include "stop.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static const struct command commands[] = {
     { "write", NULL, "Create a flow, and write raw grains or a test signal into it",
@@ -86,8 +88,19 @@ static int run(int argc, char **argv)
     return run_command(&call);
 }
 
+/* Or the next file opened would take a closed stream's place, and messages would go into it. They
+ * are opened the wrong way round, so that using one still fails. */
+static void occupy_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0)
+            (void)open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    }
+}
+
 int main(int argc, char **argv)
 {
+    occupy_closed_streams();
     stop_install();
     int status = run(argc, argv);
     if (status == OPTIONS_HELP_SHOWN)

@@ -73,7 +73,6 @@ int read_command(struct invocation *call)
     if (status)
         return status;
     o.plan.flow = call->operand;
-    o.plan.domain = gw_domain_path(call->domain);
     status = open_and_receive(call, &o, &output);
     int closed = output_close(&output);
     return status ? status : closed;

@@ -30,6 +30,7 @@ struct receiver {
     uint64_t received;
     uint64_t first_index;
     uint64_t forgiven; /* Overtaken before the start was settled: no loss. */
+    bool came_first;   /* Before the flow's first grain, so that all of it was asked for. */
     unsigned fresh_starts;
     int writer_gone; /* GW_ERR_ENDED or GW_ERR_WRITER_DIED, until another writer delivers. */
     struct latencies latencies;
@@ -122,6 +123,8 @@ static bool settle_start(struct receiver *r, int status, const struct piece *pie
     if (r->received > 0 || from == GW_START_INDEX || (r->info.flags & GW_INFO_LOSSLESS))
         return false;
     gw_reader_stats stats = stats_of(r);
+    if (from != GW_START_LATEST && (r->came_first || stats.restarts > 0))
+        return false;
     r->forgiven = stats.lost + stats.overwritten;
     bool lapped = status == GW_OK && from == GW_START_OLDEST && piece->lost > 0 &&
                   stats.invalid == 0 && r->fresh_starts++ < MAX_FRESH_STARTS;
@@ -213,8 +216,10 @@ static int receive_all(struct receiver *r)
         struct piece piece = { 0 };
         int taken = take(r, &piece);
         bool afresh = settle_start(r, taken, &piece);
-        if (taken == GW_ERR_ENDED && r->plan->count == UNLIMITED)
+        if (taken == GW_ERR_ENDED && r->plan->count == UNLIMITED) {
+            r->writer_gone = taken;
             break;
+        }
         if (taken != GW_OK)
             status = handle_miss(r, taken);
         else if (!afresh)
@@ -231,6 +236,9 @@ static int check_complete(const struct receiver *r)
         return report_failure("%s after %" PRIu64 " of %s",
                               r->output->closed ? "the output was closed" : "stopped", r->received,
                               text_count(r->plan->count, unit).chars);
+    if (r->plan->start.from == GW_START_INDEX && r->plan->count > 0 && r->received == 0 &&
+        r->writer_gone == GW_ERR_ENDED)
+        return report_failure("the flow ended before any %s that was asked for", unit);
     return loss_of(r) == 0 ? 0 : EXIT_FAILURE;
 }
 
@@ -272,15 +280,12 @@ static void summarise_latency(const struct latencies *latencies)
 
 static int report_no_flow(const struct receive_plan *plan, int status)
 {
-    bool names_domain = strchr(plan->flow, ':');
-
     if (status == GW_ERR_INTERRUPTED)
         return report_failure("stopped while waiting for flow %s", plan->flow);
     if (status != GW_ERR_TIMEOUT)
         return report_library(status);
-    return report_failure("timed out: flow %s was not found%s%s within %s", plan->flow,
-                          names_domain ? "" : " in ", names_domain ? "" : plan->domain,
-                          text_duration(plan->patience_ns).chars);
+    return report_failure("timed out after %s: %s", text_duration(plan->patience_ns).chars,
+                          gw_error_message());
 }
 
 int receive_flow(gw_reader *reader, struct output *output, const struct receive_plan *plan)
@@ -295,6 +300,7 @@ int receive_flow(gw_reader *reader, struct output *output, const struct receive_
         .deadline_ns = deadline_after(plan->patience_ns),
     };
     const gw_format *format = &r.info.format;
+    r.came_first = gw_reader_info(reader, &r.info) != GW_OK || r.info.head_index == GW_NO_INDEX;
     int status = follow_writer(&r);
 
     if (status != GW_OK)

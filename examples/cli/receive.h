@@ -10,7 +10,6 @@
 
 struct receive_plan {
     const char *flow; /* For messages, as is the next. */
-    const char *domain;
     struct start start;
     uint64_t count;      /* Grains or samples, or UNLIMITED. */
     int64_t patience_ns; /* For the flow, and for each grain. */

@@ -13,6 +13,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+/* So that a reader which is waiting for a short flow gets to see it. */
+#define UNPACED_LINGER_NS INT64_C(50000000)
+
 struct sender {
     gw_writer *writer;
     struct input *input;
@@ -257,8 +260,9 @@ static int linger(struct sender *s)
 
     if (s->gave_up)
         return 0;
-    if (!s->plan->unpaced && s->sent > 0)
-        sleep_until(s->last_commit_ns + duration_of(s, s->batch));
+    if (s->sent > 0)
+        sleep_until(s->last_commit_ns +
+                    (s->plan->unpaced ? UNPACED_LINGER_NS : duration_of(s, s->batch)));
     int64_t deadline_ns = deadline_after(s->plan->patience_ns);
     do
         status = gw_writer_drain(s->writer, SEND_WAIT_STEP_NS);

@@ -16,8 +16,8 @@ typedef struct gw_domain gw_domain;
 
 typedef enum gw_log_level {
     GW_LOG_ERROR = 1,   /**< A failure that no call could return, such as that of a stream. */
-    GW_LOG_WARNING = 2, /**< A slower path, a dead writer, a flow that could not be collected. */
-    GW_LOG_INFO = 3     /**< A flow was created, attached to, or removed. */
+    GW_LOG_WARNING = 2, /**< A slower path, or a flow that could not be collected. */
+    GW_LOG_INFO = 3     /**< A flow was created, attached to or removed, or its writer died. */
 } gw_log_level;
 
 /** May run on any thread, the library's too, and must not call into the library. */

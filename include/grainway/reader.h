@@ -35,9 +35,10 @@ typedef struct gw_reader gw_reader;
 #define GW_READER_SILENT_GAPS 0x10U /**< See gw_reader_acquire_samples(). */
 
 /** Where gw_reader_next() starts. A flow that appears after the reader opened is read from its
- * first grain while the ring still has that, unless an index is given. */
+ * first grain, unless an index is given. If that grain is gone by then it counts as lost, except
+ * with GW_START_LATEST, or by default if CUDA had to be started first. */
 typedef enum gw_start {
-    GW_START_DEFAULT = 0, /**< The oldest in a lossless flow, else the latest. */
+    GW_START_DEFAULT = 0, /**< The oldest if a lossless writer is running, else the latest. */
     GW_START_LATEST = 1,  /**< The newest whole grain, or the last 10 ms of audio. */
     GW_START_OLDEST = 2,  /**< The oldest that is intact. */
     GW_START_INDEX = 3

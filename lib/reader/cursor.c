@@ -104,7 +104,8 @@ void gw_cursor_start(gw_reader *reader, gw_start start, uint64_t index)
     const struct gw_ring *ring = &reader->source->ring;
 
     if (start == GW_START_DEFAULT)
-        start = reader->source->seat.number ? GW_START_OLDEST : GW_START_LATEST;
+        start = reader->source->seat.number && !reader->source->gone ? GW_START_OLDEST
+                                                                     : GW_START_LATEST;
     reader->cursor.lost = 0;
     if (start != GW_START_INDEX && gw_ring_head(ring) == 0) {
         set(reader, GW_AT_FIRST, 0);
@@ -126,11 +127,16 @@ static bool still_has_first(const struct gw_ring *ring)
     return !ring->extension || !gw_ring_has_lapped(ring, 0);
 }
 
-void gw_cursor_start_first(gw_reader *reader)
+void gw_cursor_start_first(gw_reader *reader, bool was_slow)
 {
     const gw_reader_config *config = &reader->config;
+    const struct gw_ring *ring = &reader->source->ring;
 
-    if (reader->waited && config->start != GW_START_INDEX && still_has_first(&reader->source->ring))
+    /* A reader that was there first is owed everything, and is told what it has lost of that. Not
+     * so if it asked for the latest, or could not be ready in time. */
+    bool is_owed = ring->extension && (config->start == GW_START_OLDEST ||
+                                       (config->start == GW_START_DEFAULT && !was_slow));
+    if (reader->waited && config->start != GW_START_INDEX && (is_owed || still_has_first(ring)))
         set(reader, GW_AT_FIRST, 0);
     else
         gw_cursor_start(reader, config->start, config->start_index);

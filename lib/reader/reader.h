@@ -18,6 +18,7 @@ struct gw_source {
     uint64_t touched_at;
     unsigned holds;
     int gone;          /* GW_ERR_ENDED or GW_ERR_WRITER_DIED once that is known, else GW_OK. */
+    bool started_gpu;  /* Attaching took the time that CUDA needs to start. */
     bool retired;      /* Only its header is left. */
     bool rewound;      /* An MXL writer has started anew, at lower indices, in the same files. */
     uint64_t activity; /* When the writer went. */
@@ -145,7 +146,7 @@ int gw_source_heed_flush(const struct gw_source *source, int status, uint64_t fi
 /* cursor.c: the position of a next. */
 
 void gw_cursor_start(gw_reader *reader, gw_start start, uint64_t index);
-void gw_cursor_start_first(gw_reader *reader);
+void gw_cursor_start_first(gw_reader *reader, bool was_slow);
 void gw_cursor_start_successor(gw_reader *reader, bool in_same_files);
 
 /* Work out the cursor's index. False if there is nothing to start from yet. */

@@ -67,7 +67,7 @@ bool gw_source_is_gone(gw_reader *reader, struct gw_source *source, uint64_t now
     else if (gw_sleeper_probe_is_due(&reader->sleeper, &source->ring, source->probed_at, now))
         probe(source, now);
     if (source->gone == GW_ERR_WRITER_DIED)
-        gw_log(&reader->place.domain.log, GW_LOG_WARNING, "the writer of flow %s died",
+        gw_log(&reader->place.domain.log, GW_LOG_INFO, "the writer of flow %s died",
                reader->place.id);
     return source->gone;
 }
@@ -123,6 +123,8 @@ static int connect_source(gw_reader *reader, struct gw_source *source)
         .max_held = config->max_held,
         .zero_copy = config->flags & GW_READER_ZERO_COPY,
     };
+    source->started_gpu =
+        (on_device || request.memory != GW_MEMORY_HOST) && !reader->mover.gpu.context;
     gw_ring_populate(ring, false);
     GW_TRY(gw_route_open(&source->route, ring, &reader->mover, &request));
     if (gw_ring_is_lossless(ring) && !(config->flags & GW_READER_PASSIVE))
@@ -157,7 +159,7 @@ static void adopt(gw_reader *reader, struct gw_source *source)
         gw_cursor_start_successor(reader, share_files(&old->ring, &source->ring));
         gw_source_drop(reader, old);
     } else {
-        gw_cursor_start_first(reader);
+        gw_cursor_start_first(reader, source->started_gpu);
     }
     gw_log(&reader->place.domain.log, route->copies > 1 ? GW_LOG_WARNING : GW_LOG_INFO,
            "reading flow %s by the route %s%s%s", reader->place.id, route->name,
@@ -218,11 +220,10 @@ int gw_source_follow(gw_reader *reader)
         bool was_unanswered = atomic_exchange(&reader->unanswered, status == GW_ERR_TIMEOUT);
         if (status == GW_ERR_TIMEOUT && !was_unanswered)
             gw_notifier_prompt(reader);
-        bool not_yet =
-            status == GW_ERR_NOT_FOUND || status == GW_ERR_WRITER_DIED || status == GW_ERR_TIMEOUT;
-        if (status < 0 && !not_yet)
+        if (status == GW_ERR_NOT_FOUND || status == GW_ERR_WRITER_DIED)
+            reader->waited = true;
+        else if (status < 0 && status != GW_ERR_TIMEOUT)
             return status;
-        reader->waited |= not_yet;
     }
     if (!reader->source || !reader->format_changed)
         return GW_OK;

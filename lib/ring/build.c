@@ -113,9 +113,10 @@ static int find_room(struct gw_build *build)
     /* The last writer's readers give its pages back once they find it gone. */
     for (uint64_t deadline = gw_deadline(4 * GW_PROBE_NS); free_bytes(build) < needed;) {
         if (!gw_nap(2 * GW_MS, deadline))
-            return gw_fail_errno(ENOSPC, "flow %s needs %ju bytes, and %s has %ju free", place->id,
-                                 (uintmax_t)needed, place->domain.path,
-                                 (uintmax_t)free_bytes(build));
+            return gw_fail_errno(ENOSPC, "flow %s needs %ju bytes, and %s has %ju free%s",
+                                 place->id, (uintmax_t)needed, place->domain.path,
+                                 (uintmax_t)free_bytes(build),
+                                 build->old.directory < 0 ? "" : " beside the old flow of that id");
     }
     return GW_OK;
 }

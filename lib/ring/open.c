@@ -328,7 +328,7 @@ int gw_ring_open_directory(const struct gw_place *place)
     if (directory >= 0)
         return directory;
     if (errno == ENOENT)
-        return gw_fail_errno(errno, "no flow %s in %s", place->id, place->domain.path);
+        return gw_fail_errno(errno, "flow %s was not found in %s", place->id, place->domain.path);
     bool is_no_directory = errno == ENOTDIR;
     int status = gw_fail_errno(errno, "%s", path.text);
     return is_no_directory && access(path.text, F_OK) == 0 ? GW_ERR_DAMAGED : status;

@@ -5,6 +5,9 @@
 #include "gpu/select.h"
 #include "gpu/standin/standin.h"
 
+#include <signal.h>
+#include <sys/wait.h>
+
 void suite_prepare(char **argv)
 {
     (void)argv;
@@ -30,6 +33,19 @@ static const struct transfer {
     { AUDIO " --memory device", "--memory host", "download", 30001 * SAMPLE_BYTES },
     { AUDIO, "--memory device", "upload", 30001 * SAMPLE_BYTES },
 };
+
+TEST(a_stopped_writer_is_named_and_holds_up_neither_timeout_nor_signal)
+{
+    driver_use_best();
+    struct program *writer = start("grainway write " VIDEO " --memory device");
+    await_flow();
+    kill(writer->pid, SIGSTOP);
+    waitpid(writer->pid, NULL, WUNTRACED);
+    assert_says(run("grainway read " ID " --output out --timeout 0.1"), 1, "does not answer");
+    assert_says(
+        run("timeout --preserve-status -s INT 2 grainway read " ID " --output out --timeout inf"),
+        1, "stopped while waiting");
+}
 
 TEST_EACH(a_file_arrives_exactly_by_the_route_that_is_reported, transfers)
 {

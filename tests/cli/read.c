@@ -2,6 +2,8 @@
 /* grainway read: where it starts, when it ends, and what it counts as loss. */
 #include "cli.h"
 
+#include <signal.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define READ "grainway read " ID " --output out"
@@ -41,6 +43,34 @@ TEST(it_starts_where_it_is_told_to)
     assert_read(109);
     assert_exit(run(READ " --from 107 --count 2"), 0);
     assert_read(107, 108);
+}
+
+TEST(a_reader_that_came_first_is_owed_the_first_grain)
+{
+    struct program *reader = start(READ " " PATIENT);
+    gw_writer *writer = open_video_writer(GW_WRITER_KEEP, 4);
+    await_message(reader, "flow " ID);
+    kill(reader->pid, SIGSTOP);
+    waitpid(reader->pid, NULL, WUNTRACED);
+    for (uint64_t index = 100; index < 110; index++)
+        write_grain(writer, index);
+    gw_writer_close(writer);
+    kill(reader->pid, SIGCONT);
+    assert_says(reader, 1, "6 lost");
+    assert_read(106, 107, 108, 109);
+}
+
+TEST(an_index_that_the_flow_never_reached_is_a_failure)
+{
+    keep_flow();
+    assert_says(run(READ " --from 5000"), 1, "ended before");
+}
+
+TEST(messages_stay_out_of_the_output_when_standard_error_is_closed)
+{
+    keep_flow();
+    assert_exit(run(READ " 2>&-"), 0);
+    assert_read(109);
 }
 
 TEST(an_index_that_has_left_the_ring_is_a_loss)

@@ -263,9 +263,9 @@ TEST(the_log_hears_of_attaching_dying_and_creating)
 
     child_kill(child);
     assert_status(try_next(reader, PATIENCE), GW_ERR_WRITER_DIED);
-    ck_assert_uint_eq(counts[GW_LOG_WARNING], 1);
+    ck_assert_uint_eq(counts[GW_LOG_INFO], 2);
     assert_ok(try_writer(domain, SIZED(gw_writer_config)));
-    ck_assert_uint_ge(counts[GW_LOG_INFO], 2);
+    ck_assert_uint_ge(counts[GW_LOG_INFO], 3);
     ck_assert_uint_eq(counts[GW_LOG_ERROR], 0);
 }
 

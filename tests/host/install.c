@@ -83,8 +83,9 @@ TEST_WITH(s28_plain_c_builds_at_the_first_try, .seconds = 600)
     for (size_t i = 0; i < COUNT_OF(tools); i++)
         require_program(tools[i]);
     shell("meson setup --prefix=\"$PWD/prefix\" --libdir=lib --buildtype=plain -Dtests=disabled"
-          "    -Dexamples=false -Dbench=false build \"$SOURCE\";"
-          "meson install -C build; rm -r build");
+          "    build \"$SOURCE\";"
+          "meson install -C build; rm -r build;"
+          "prefix/bin/grainway --version; prefix/bin/grainway-bench --help");
     const char *search_path = getenv("PKG_CONFIG_PATH");
     setenv("PKG_CONFIG_PATH",
            text("%s:%s", scratch_path("prefix/lib/pkgconfig"), search_path ? search_path : ""), 1);

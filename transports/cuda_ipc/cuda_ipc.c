@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +19,8 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
+
+#define PATIENCE_MS 40
 
 struct gw_ipc_server {
     int listener;
@@ -151,8 +154,10 @@ static int receive(int connection, const char *name, int *memory_fd, size_t *byt
 {
     struct message message;
 
+    /* A signal ends the wait early, which the caller takes as any other silence. */
+    poll(&(struct pollfd){ .fd = connection, .events = POLLIN }, 1, PATIENCE_MS);
     message_init(&message);
-    ssize_t got = TEMP_FAILURE_RETRY(recvmsg(connection, &message.header, MSG_CMSG_CLOEXEC));
+    ssize_t got = recvmsg(connection, &message.header, MSG_CMSG_CLOEXEC);
     if (got <= 0)
         return fail_to_fetch(got < 0 ? errno : ECONNRESET, name);
 
@@ -166,16 +171,13 @@ static int receive(int connection, const char *name, int *memory_fd, size_t *byt
 
 int gw_ipc_fetch(int directory, const char *name, int *memory_fd, size_t *bytes)
 {
-    const struct timeval patience = { .tv_usec = 40000 };
     struct sockaddr_un address = address_in(directory, name);
     int status;
 
-    int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (connection < 0)
         return gw_fail_errno(errno, "making a socket for %s", name);
-    if (setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) < 0 ||
-        setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) < 0 ||
-        TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&address, sizeof address)) < 0)
+    if (connect(connection, (struct sockaddr *)&address, sizeof address) < 0)
         status = fail_to_fetch(errno, name);
     else
         status = receive(connection, name, memory_fd, bytes);
