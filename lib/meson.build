@@ -55,7 +55,8 @@ endif
 version_script = meson.current_source_dir() / 'libgrainway.map'
 libraries = both_libraries('grainway', sources,
   include_directories: [public_inc, transports_inc],
-  c_args: ['-DGW_VERSION="@0@"'.format(meson.project_version()), '-fno-plt',
+  c_args: ['-DGW_VERSION="@0@"'.format(meson.project_version()),
+           cc.get_supported_arguments('-fno-plt', '-mprfchw'),
            have_cuda ? cuda_args : []],
   dependencies: dependencies,
   gnu_symbol_visibility: 'hidden',

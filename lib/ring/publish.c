@@ -8,7 +8,16 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#define CACHE_LINE 64
 #define ACCESS_CHECK_NS (500 * GW_MS)
+
+/* Stores leave a core in order, so their misses add up. Those of prefetches overlap; and after a
+ * whole grain was filled, every line here misses. */
+GW_INLINE void want_to_write(const void *start, size_t bytes)
+{
+    for (size_t at = 0; at < bytes; at += CACHE_LINE)
+        __builtin_prefetch((const char *)start + at, 1);
+}
 
 /* Readers cannot write, so they leave no sign of waiting: every change has to wake. */
 GW_INLINE void wake(struct gw_publisher *publisher)
@@ -39,10 +48,10 @@ void gw_announce_grain(struct gw_publisher *publisher, uint64_t index, uint64_t 
     struct gw_extension *extension = publisher->ring->extension;
     struct gw_slot *slot = gw_ring_slot(publisher->ring, index);
 
-    /* These pages have gone cold since the last lap; this way their misses overlap. */
-    __builtin_prefetch(&slot->mark, 1);
-    __builtin_prefetch(&slot->mxl, 1);
-    __builtin_prefetch(&extension->begun, 1);
+    want_to_write(&slot->mark,
+                  offsetof(struct gw_slot, reserved_4416) - offsetof(struct gw_slot, mark));
+    want_to_write(&slot->mxl, 1);
+    want_to_write(&extension->begun, 1);
 
     gw_announce_start(publisher, index);
     if (evicted > GW_LOAD(extension->evicted, relaxed))
@@ -105,6 +114,11 @@ void gw_publish_grain(struct gw_publisher *publisher, uint64_t index, uint32_t s
 {
     struct gw_ring *ring = publisher->ring;
     struct gw_slot *slot = gw_ring_slot(ring, index);
+
+    want_to_write(&slot->mxl, 1);
+    want_to_write(&ring->extension->head, 1);
+    want_to_write(&ring->mxl->head, 1);
+    want_to_write(&ring->mxl->sync, 1);
 
     invalidate_skipped(ring, GW_LOAD(publisher->head, relaxed), index);
     GW_STORE(slot->mxl.flags, GW_LOAD(slot->invalid, relaxed) ? GW_MXL_INVALID : 0, relaxed);

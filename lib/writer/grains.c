@@ -78,7 +78,7 @@ GW_INLINE struct gw_commit stage(gw_writer *writer, gw_grain *grain, uint32_t sl
 {
     struct gw_slot *slot = writer->slot;
 
-    __builtin_prefetch(&slot->mark, 1); /* Filling the grain has pushed it out of the TLB. */
+    __builtin_prefetch(&slot->mark); /* Filling the grain has pushed it out of the TLB. */
     struct gw_commit commit = { .index = writer->index,
                                 .time = gw_read_clock(CLOCK_TAI),
                                 .slices = slices };

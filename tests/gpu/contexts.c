@@ -153,7 +153,8 @@ TEST(a_capture_refuses_its_stream_and_is_not_spoilt_by_other_commits)
     assert_ok(gw_writer_commit_after(producer->writer, &producer->grain, producer->grain.slices,
                                      gpu.stream));
     assert_ok(gw_writer_drain(producer->writer, PATIENCE));
-    gw_grain grain = hold_grain(reader, FIRST);
+    gw_grain grain = { .struct_size = sizeof grain };
+    assert_ok(gw_reader_acquire(reader, FIRST, PATIENCE, &grain));
     assert_cuda(end_capture(captured, &graph));
 
     assert_ok(gw_reader_release(reader, &grain));
