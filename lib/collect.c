@@ -5,6 +5,7 @@
 #include "ring/claim.h"
 #include "ring/presence.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>

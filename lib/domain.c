@@ -4,6 +4,7 @@
 #include "handle.h"
 #include "ring/describe.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -26,12 +26,10 @@ extern "C" {
  */
 typedef struct gw_reader gw_reader;
 
-#define GW_READER_SPIN 0x1U      /**< Wait by spinning: the least latency, for a whole core. */
-#define GW_READER_ZERO_COPY 0x2U /**< Fail with GW_ERR_NEEDS_COPY rather than copy. */
-#define GW_READER_AWAIT 0x4U     /**< Open even if the flow is not there yet. */
-#define GW_READER_PASSIVE                                                  \
-    0x8U /**< Neither hold back a lossless writer nor count as its reader. \
-          */
+#define GW_READER_SPIN 0x1U         /**< Wait by spinning: the least latency, for a whole core. */
+#define GW_READER_ZERO_COPY 0x2U    /**< Fail with GW_ERR_NEEDS_COPY rather than copy. */
+#define GW_READER_AWAIT 0x4U        /**< Open even if the flow is not there yet. */
+#define GW_READER_PASSIVE 0x8U      /**< Neither hold back a lossless writer nor count for it. */
 #define GW_READER_SILENT_GAPS 0x10U /**< See gw_reader_acquire_samples(). */
 
 /** Where gw_reader_next() starts. A flow that appears after the reader opened is read from its
@@ -159,9 +157,9 @@ GW_API int gw_reader_verdict(gw_reader *reader, uint64_t ticket, int64_t timeout
 
 /** Borrow exactly this audio window, of up to half the ring.
  * @return GW_OK, GW_ERR_TOO_LATE, GW_ERR_SIZE, or GW_ERR_MISSING if it covers a gap. With
- *         GW_READER_SILENT_GAPS such a window is delivered, and `window->missing` says so, while
- * the ring has that silence. In a lossless flow, GW_ERR_FLUSHED if it reaches past the last sample
- * of a writer that drains: take the samples that there are. */
+ *         GW_READER_SILENT_GAPS such a window is delivered while the ring has that silence, and
+ *         `window->missing` says so. In a lossless flow, GW_ERR_FLUSHED if it reaches past the last
+ *         sample of a writer that drains: take the samples that there are. */
 GW_API int gw_reader_acquire_samples(gw_reader *reader, uint64_t first, uint64_t count,
                                      int64_t timeout_ns, gw_window *window);
 

@@ -2,6 +2,7 @@
 /* Small file-system chores. */
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -58,7 +59,7 @@ int gw_file_make_directories(const char *path)
     return 0;
 }
 
-DIR *gw_file_list(int directory, const char *name)
+static DIR *open_list(int directory, const char *name)
 {
     int fd = openat(directory, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW);
     if (fd < 0)
@@ -80,7 +81,7 @@ static int remove_tree(int directory, const char *name, int depth)
     if (errno != EISDIR)
         return -1;
 
-    DIR *list = depth < DEEPEST_TREE ? gw_file_list(directory, name) : NULL;
+    DIR *list = depth < DEEPEST_TREE ? open_list(directory, name) : NULL;
 
     if (list) {
         for (const struct dirent *entry; (entry = readdir(list));) {

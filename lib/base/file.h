@@ -3,8 +3,8 @@
 #ifndef GW_BASE_FILE_H
 #define GW_BASE_FILE_H
 
-#include <dirent.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <sys/stat.h>
 
 /* The whole of a regular file of up to @p limit bytes, terminated; the caller's to free. */
@@ -12,8 +12,6 @@ char *gw_file_read(int directory, const char *name, size_t limit, size_t *bytes)
 
 /* As mkdir -p. */
 int gw_file_make_directories(const char *path);
-
-DIR *gw_file_list(int directory, const char *name);
 
 /* As rm -rf: follows no link, and what is gone already is no failure. */
 int gw_file_remove(int directory, const char *name);

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* From a domain's history setting to the length of a ring, by MXL's rules. */
+#include "base/arith.h"
+#include "base/clock.h"
 #include "format/definition.h"
 #include "format/document.h"
 
 #define HISTORY_OPTION "urn:x-mxl:option:history_duration/v1.0"
 #define DEFAULT_HISTORY_NS 200000000U
-#define NS_PER_SECOND 1000000000U
 #define PAGE_BYTES 4096U
 /* Far beyond any ring that is accepted, and far from overflow. */
 #define LONGEST_RING (UINT64_C(1) << 62)
@@ -34,9 +35,7 @@ uint64_t gw_history_ring(const gw_format *format, uint64_t history_ns)
     bool audio = format->kind == GW_KIND_AUDIO;
     uint64_t step = audio ? PAGE_BYTES / format->sample_bytes : 1;
     wide exact = (wide)history_ns * format->rate.numerator * (audio ? 2 : 1) /
-                 ((wide)NS_PER_SECOND * format->rate.denominator);
+                 ((wide)GW_SECOND * format->rate.denominator);
     uint64_t length = exact < LONGEST_RING ? (uint64_t)exact : LONGEST_RING;
-    if (length < 2)
-        length = 2;
-    return (length + step - 1) / step * step;
+    return gw_round_up(gw_max(length, 2), step);
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Making a definition from a format's name, a size and a rate. */
+#include "base/clock.h"
 #include "base/sized.h"
 #include "format/definition.h"
 #include "format/layout.h"
@@ -14,7 +15,6 @@
 
 #define GROUP_HINT "urn:x-nmos:tag:grouphint/v1.0"
 #define DEFAULT_CHANNELS 2
-#define NS_PER_SECOND 1000000000U
 
 /* A config with its names resolved and its defaults filled in. */
 struct plan {
@@ -157,8 +157,7 @@ static json_t *common_members(const struct plan *plan)
         return NULL;
     char version[48], source[GW_ID_SIZE + 16];
     uint64_t now = gw_time_now();
-    snprintf(version, sizeof version, "%" PRIu64 ":%" PRIu64, now / NS_PER_SECOND,
-             now % NS_PER_SECOND);
+    snprintf(version, sizeof version, "%" PRIu64 ":%" PRIu64, now / GW_SECOND, now % GW_SECOND);
     snprintf(source, sizeof source, "urn:uuid:%s", plan->id);
     /* clang-format off */
     json_t *root = json_pack("{ss ss ss ss s{s[s]} so so s[] ss ss s{sI sI}}",

@@ -28,7 +28,15 @@ struct gw_completions {
     uint64_t recycled;            /* Entries whose events have gone back to the spares. */
     void *spares[GW_COMPLETIONS];
     size_t spare_count;
+
+    size_t entry_bytes;
+    _Alignas(max_align_t) char entries[];
 };
+
+void *gw_completions_entry(struct gw_completions *queue, uint64_t number)
+{
+    return queue->entries + number % GW_COMPLETIONS * queue->entry_bytes;
+}
 
 static void *run(void *argument)
 {
@@ -44,7 +52,8 @@ static void *run(void *argument)
         pthread_mutex_unlock(&queue->mutex);
 
         void *event = queue->events[number % GW_COMPLETIONS];
-        queue->complete(queue->owner, number, event ? gw_event_wait(queue->gpu, event) : GW_OK);
+        queue->complete(queue->owner, gw_completions_entry(queue, number),
+                        event ? gw_event_wait(queue->gpu, event) : GW_OK);
 
         pthread_mutex_lock(&queue->mutex);
         queue->done = number + 1;
@@ -56,14 +65,15 @@ static void *run(void *argument)
     return NULL;
 }
 
-int gw_completions_open(const struct gw_gpu *gpu, gw_completion_fn *complete,
+int gw_completions_open(const struct gw_gpu *gpu, size_t entry_bytes, gw_completion_fn *complete,
                         void (*counted)(void *owner), void *owner, struct gw_completions **queue)
 {
-    struct gw_completions *opened = calloc(1, sizeof *opened);
+    struct gw_completions *opened = calloc(1, sizeof *opened + GW_COMPLETIONS * entry_bytes);
     if (!opened)
         return gw_fail_memory();
 
     opened->gpu = gpu;
+    opened->entry_bytes = entry_bytes;
     opened->complete = complete;
     opened->counted = counted;
     opened->owner = owner;
@@ -106,11 +116,11 @@ void gw_completions_close(struct gw_completions *queue)
     free(queue);
 }
 
-uint64_t gw_completions_reserve(struct gw_completions *queue)
+void *gw_completions_reserve(struct gw_completions *queue)
 {
     gw_completions_wait(queue, gw_less(queue->pushed + 1, GW_COMPLETIONS), GW_NEVER);
     recycle(queue);
-    return queue->pushed;
+    return gw_completions_entry(queue, queue->pushed);
 }
 
 static void push(struct gw_completions *queue, void *event)

@@ -197,11 +197,11 @@ enum gw_buffer_kind gw_buffer_classify(const void *buffer, uint32_t *choice)
     *choice = 0;
     if (!gw_cuda_in_use() ||
         gw_cuda.cuPointerGetAttributes(3, names, values, gw_cuda_address(buffer)) != CUDA_SUCCESS)
-        return GW_BUFFER_PAGEABLE;
+        return GW_BUFFER_HOST;
     if (managed)
         return GW_BUFFER_MANAGED;
     if (type != CU_MEMORYTYPE_DEVICE)
-        return type == CU_MEMORYTYPE_HOST ? GW_BUFFER_PINNED : GW_BUFFER_PAGEABLE;
+        return GW_BUFFER_HOST;
     *choice = GW_GPU(ordinal);
     return GW_BUFFER_DEVICE;
 }

@@ -55,13 +55,12 @@ void gw_gpu_prefetch(const struct gw_gpu *gpu, const void *managed, size_t bytes
 int gw_gpu_finish(const struct gw_gpu *gpu);
 
 enum gw_buffer_kind {
-    GW_BUFFER_PAGEABLE,
-    GW_BUFFER_PINNED,
+    GW_BUFFER_HOST, /* Pageable or pinned: the driver tells those apart itself. */
     GW_BUFFER_MANAGED,
     GW_BUFFER_DEVICE
 };
 
-/* Does not load the driver: without it every buffer is pageable. @p choice names the GPU of a
+/* Does not load the driver: without it every buffer is host memory. @p choice names the GPU of a
  * device buffer, and is otherwise 0. */
 enum gw_buffer_kind gw_buffer_classify(const void *buffer, uint32_t *choice);
 

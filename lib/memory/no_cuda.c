@@ -15,7 +15,7 @@ static int refuse(void)
 enum gw_buffer_kind gw_buffer_classify(const void *buffer, uint32_t *choice)
 {
     *choice = 0;
-    return GW_BUFFER_PAGEABLE;
+    return GW_BUFFER_HOST;
 }
 
 bool gw_gpu_reaches(const struct gw_gpu *gpu, uint32_t other_choice)

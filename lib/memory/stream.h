@@ -5,8 +5,9 @@
 
 #include "memory/gpu.h"
 
-/* GW_ERR_ARGUMENT unless the stream is of this context and really runs its work. @p id is never
- * that of another stream, which a handle's value may be. */
+/* GW_ERR_ARGUMENT unless the stream is of this context and really runs its work. One that has
+ * failed passes: that shows when it is followed. @p id is never that of another stream, which a
+ * handle's value may be. */
 int gw_stream_identify(const struct gw_gpu *gpu, void *stream, uint64_t *id);
 
 /* Have the GPU store a word in pinned memory, after all that the stream has written before. */

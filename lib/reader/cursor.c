@@ -167,13 +167,16 @@ static bool settle_at_oldest(gw_reader *reader)
         oldest = gw_ring_oldest_grain(ring, from, 0);
     else if (gw_ring_head(ring) > 0)
         oldest = gw_max(from, gw_ring_oldest_sample(ring));
-    if (oldest != GW_NO_INDEX)
+    if (oldest != GW_NO_INDEX) {
         set(reader, GW_AT_OLDEST, oldest);
-    else if (!gw_ring_is_audio(ring) && gw_ring_following(ring, from) != GW_NO_INDEX)
-        set(reader, GW_AT_INDEX, gw_ring_following(ring, from)); /* All invalid: count them. */
-    else
-        return false;
-    return true;
+        return true;
+    }
+
+    /* Any grains that there are must be invalid, and are to be counted. */
+    uint64_t invalid = gw_ring_is_audio(ring) ? GW_NO_INDEX : gw_ring_following(ring, from);
+    if (invalid != GW_NO_INDEX)
+        set(reader, GW_AT_INDEX, invalid);
+    return invalid != GW_NO_INDEX;
 }
 
 bool gw_cursor_settle(gw_reader *reader)

@@ -49,9 +49,7 @@ static int copy_slices(struct gw_source *source, struct gw_hold *hold, uint64_t 
 GW_INLINE int fetch(struct gw_source *source, struct gw_hold *hold, uint64_t index, uint32_t wanted,
                     struct gw_grain_view *view)
 {
-    GW_TRY(gw_ring_look(&source->ring, index, view));
-    if (view->slices < wanted && view->slices > 0 && source->gone)
-        return GW_ERR_INVALID_GRAIN;
+    GW_TRY(gw_source_look(source, index, wanted, view));
     if (gw_source_copies(source))
         return copy_slices(source, hold, index, view, wanted);
     return view->slices < wanted ? GW_ERR_TIMEOUT : GW_OK;

@@ -12,12 +12,11 @@ struct stretch {
 
 static int has_grain(const gw_reader *reader, uint64_t index)
 {
+    uint32_t wanted = gw_reader_slices(reader);
     struct gw_grain_view view;
 
-    GW_TRY(gw_ring_look(&reader->source->ring, index, &view));
-    if (view.slices >= gw_reader_slices(reader))
-        return GW_OK;
-    return view.slices > 0 && reader->source->gone ? GW_ERR_INVALID_GRAIN : GW_ERR_TIMEOUT;
+    GW_TRY(gw_source_look(reader->source, index, wanted, &view));
+    return view.slices < wanted ? GW_ERR_TIMEOUT : GW_OK;
 }
 
 static int has_sample(const gw_reader *reader, uint64_t index)

@@ -7,6 +7,12 @@
 
 #include <stdlib.h>
 
+/* An entry of the queue of releases. */
+struct release {
+    struct gw_hold *hold;
+    int verdict;
+};
+
 int gw_holds_open(gw_reader *reader)
 {
     uint32_t count = reader->config.max_held;
@@ -29,7 +35,6 @@ void gw_holds_close(gw_reader *reader)
         if (reader->holds[i].source)
             gw_hold_finish(reader, &reader->holds[i], GW_OK);
     }
-    free(reader->queue.releases);
     free(reader->holds);
 }
 
@@ -39,7 +44,7 @@ void gw_holds_reap(gw_reader *reader)
 
     for (uint64_t done = gw_completions_done(queue->completions); queue->reaped < done;
          queue->reaped++) {
-        const struct gw_release *release = &queue->releases[queue->reaped % GW_COMPLETIONS];
+        const struct release *release = gw_completions_entry(queue->completions, queue->reaped);
         gw_hold_finish(reader, release->hold, release->verdict);
     }
 }
@@ -96,10 +101,10 @@ int gw_hold_copy_out(gw_reader *reader, const struct gw_hold *hold, const struct
 
 /* The check is made as soon as the stream is done. Any later, and a good grain might be called
  * overwritten. The rest is left to the reader's own thread. */
-static void judge(void *owner, uint64_t number, int status)
+static void judge(void *owner, void *entry, int status)
 {
     gw_reader *reader = owner;
-    struct gw_release *release = &reader->queue.releases[number % GW_COMPLETIONS];
+    struct release *release = entry;
 
     if (status < 0)
         gw_log(&reader->place.domain.log, GW_LOG_ERROR, "reading flow %s: %s", reader->place.id,
@@ -120,15 +125,11 @@ static int prepare_queue(gw_reader *reader, void *stream)
     uint64_t stream_id;
 
     GW_TRY(gw_mover_start(&reader->mover, 0));
-    if (gw_stream_identify(&reader->mover.gpu, stream, &stream_id) == GW_ERR_ARGUMENT)
-        return GW_ERR_ARGUMENT;
+    GW_TRY(gw_stream_identify(&reader->mover.gpu, stream, &stream_id));
     if (queue->completions)
         return GW_OK;
-    if (!queue->releases)
-        queue->releases = calloc(GW_COMPLETIONS, sizeof *queue->releases);
-    if (!queue->releases)
-        return gw_fail_memory();
-    return gw_completions_open(&reader->mover.gpu, judge, announce, reader, &queue->completions);
+    return gw_completions_open(&reader->mover.gpu, sizeof(struct release), judge, announce, reader,
+                               &queue->completions);
 }
 
 int gw_hold_release_after(gw_reader *reader, struct gw_hold *hold, void *stream, uint64_t *ticket)
@@ -136,17 +137,16 @@ int gw_hold_release_after(gw_reader *reader, struct gw_hold *hold, void *stream,
     struct gw_release_queue *queue = &reader->queue;
 
     GW_TRY(prepare_queue(reader, stream));
-    uint64_t number = gw_completions_reserve(queue->completions);
-    struct gw_release *release = &queue->releases[number % GW_COMPLETIONS];
+    struct release *release = gw_completions_reserve(queue->completions);
 
-    *release = (struct gw_release){ .hold = hold };
+    *release = (struct release){ .hold = hold };
     hold->token = 0;
     if (gw_completions_push_after(queue->completions, stream) < 0) {
         release->verdict = GW_ERR_GPU;
         gw_completions_push(queue->completions);
     }
     if (ticket)
-        *ticket = number + 1;
+        *ticket = gw_completions_pushed(queue->completions);
     return GW_OK;
 }
 
@@ -160,7 +160,8 @@ int gw_reader_verdict(gw_reader *reader, uint64_t ticket, int64_t timeout_ns)
                        (uintmax_t)ticket, GW_COMPLETIONS);
 
     GW_TRY(wait_for_releases(reader, ticket, gw_deadline(timeout_ns)));
-    int verdict = queue->releases[(ticket - 1) % GW_COMPLETIONS].verdict;
+    const struct release *release = gw_completions_entry(queue->completions, ticket - 1);
+    int verdict = release->verdict;
     if (verdict == GW_ERR_GPU)
         return gw_fail(verdict, "the stream that read from flow %s has failed", reader->place.id);
     return verdict < 0 ? gw_outcome(verdict) : GW_OK;

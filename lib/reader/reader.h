@@ -5,6 +5,7 @@
 
 #include "handle.h"
 #include "memory/completions.h"
+#include "ring/grains.h"
 #include "ring/lossless.h"
 #include "ring/sleeper.h"
 #include "route/route.h"
@@ -50,10 +51,6 @@ struct gw_hold {
 /* The releases that wait for a stream. */
 struct gw_release_queue {
     struct gw_completions *completions;
-    struct gw_release {
-        struct gw_hold *hold;
-        int verdict;
-    } * releases;
     uint64_t reaped;
 };
 
@@ -103,6 +100,14 @@ struct gw_reader {
 static inline bool gw_source_copies(const struct gw_source *source)
 {
     return source->route.info.copies > 0;
+}
+
+/* As gw_ring_look(); but a grain that its writer left short of @p wanted slices is invalid. */
+GW_INLINE int gw_source_look(const struct gw_source *source, uint64_t index, uint32_t wanted,
+                             struct gw_grain_view *view)
+{
+    GW_TRY(gw_ring_look(&source->ring, index, view));
+    return view->slices < wanted && view->slices > 0 && source->gone ? GW_ERR_INVALID_GRAIN : GW_OK;
 }
 
 /* Where the place of a hold is, on a route that copies. */

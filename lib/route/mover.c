@@ -153,7 +153,7 @@ int gw_mover_copy(struct gw_mover *mover, struct gw_payload *payload, enum gw_di
     enum gw_buffer_kind kind =
         gw_buffer_classify(inward ? plan->copies[0].from : plan->copies[0].to, &buffers_gpu);
     bool by_cpu = !on_device && kind != GW_BUFFER_DEVICE;
-    int status = by_cpu && kind != GW_BUFFER_MANAGED ? GW_OK : gw_mover_start(mover, buffers_gpu);
+    int status = by_cpu && kind == GW_BUFFER_HOST ? GW_OK : gw_mover_start(mover, buffers_gpu);
     if (status == GW_OK && kind == GW_BUFFER_MANAGED) {
         prefetch(gpu, plan, inward, by_cpu);
         status = by_cpu ? gw_gpu_finish(gpu) : GW_OK;

@@ -40,10 +40,10 @@ static void note_failure(gw_writer *writer, const struct gw_commit *commit)
     gw_log(&writer->place.domain.log, GW_LOG_ERROR, "%s", writer->failure);
 }
 
-static void complete(void *owner, uint64_t number, int status)
+static void complete(void *owner, void *entry, int status)
 {
     gw_writer *writer = owner;
-    struct gw_commit commit = writer->queue.commits[number % GW_COMPLETIONS];
+    struct gw_commit commit = *(const struct gw_commit *)entry;
 
     commit.invalid |= status < 0;
     publish(writer, &commit);
@@ -54,11 +54,12 @@ static void complete(void *owner, uint64_t number, int status)
 /* The place of the next commit in the queue. */
 static struct gw_commit *enter(gw_writer *writer, struct gw_commit commit)
 {
-    uint64_t number = gw_completions_reserve(writer->queue.completions);
-    struct gw_commit *entry = &writer->queue.commits[number % GW_COMPLETIONS];
+    struct gw_completions *completions = writer->queue.completions;
+    struct gw_commit *entry = gw_completions_reserve(completions);
 
     if (writer->slots)
-        writer->slots[commit.index % writer->ring.length].commits = number + 1;
+        writer->slots[commit.index % writer->ring.length].commits =
+            gw_completions_pushed(completions) + 1;
     *entry = commit;
     return entry;
 }
@@ -87,7 +88,6 @@ void gw_commit_queue_close(gw_writer *writer)
 {
     gw_completions_close(writer->queue.completions);
     gw_region_free(&writer->queue.headers);
-    free(writer->queue.commits);
 }
 
 int gw_commit_prepare(gw_writer *writer, void *stream, uint64_t *stream_id)
@@ -95,15 +95,11 @@ int gw_commit_prepare(gw_writer *writer, void *stream, uint64_t *stream_id)
     struct gw_commit_queue *queue = &writer->queue;
 
     GW_TRY(gw_mover_start(&writer->mover, 0));
-    if (gw_stream_identify(&writer->mover.gpu, stream, stream_id) == GW_ERR_ARGUMENT)
-        return GW_ERR_ARGUMENT;
+    GW_TRY(gw_stream_identify(&writer->mover.gpu, stream, stream_id));
     if (queue->completions)
         return GW_OK;
-    if (!queue->commits)
-        queue->commits = calloc(GW_COMPLETIONS, sizeof *queue->commits);
-    if (!queue->commits)
-        return gw_fail_memory();
-    return gw_completions_open(&writer->mover.gpu, complete, NULL, writer, &queue->completions);
+    return gw_completions_open(&writer->mover.gpu, sizeof(struct gw_commit), complete, NULL, writer,
+                               &queue->completions);
 }
 
 /* A grain's count of slices as the GPU addresses it, or NULL. */

@@ -24,7 +24,6 @@ struct gw_commit {
 /* The commits that wait for a stream, or for others that do. */
 struct gw_commit_queue {
     struct gw_completions *completions;
-    struct gw_commit *commits;
     struct gw_region headers; /* Of a device flow, registered so that its GPU can store to them. */
     bool all_by_gpu;          /* Every waiting commit is stored by the GPU... */
     uint64_t stream;          /* ...in this one stream. */
