@@ -62,7 +62,7 @@ struct text describe_latency(const gw_flow_info *info)
 {
     if (info->flags & GW_INFO_CLOCK_MISMATCH)
         return text_printf("mismatch");
-    if (info->commit_time_ns == 0 || info->head_index == GW_NO_INDEX)
+    if (!flow_is_timed(info))
         return text_printf("-");
     return text_duration(info->latency_ns);
 }

@@ -6,6 +6,8 @@
 
 #include "command.h"
 
+#include <stdbool.h>
+
 struct flow {
     gw_flow_info info; /* Only `id` and `state` are known of a damaged flow. */
     char *problem;     /* What is wrong with a damaged one, fit to print; else NULL. */
@@ -15,6 +17,12 @@ struct flows {
     struct flow *at; /* By ascending id. */
     size_t count;
 };
+
+/* Whether its last commit can be set against the time of its index. */
+static inline bool flow_is_timed(const gw_flow_info *info)
+{
+    return info->commit_time_ns != 0 && info->head_index != GW_NO_INDEX;
+}
 
 /* Returns the gw_status of the inspection. The caller frees `problem`. */
 int flow_inspect(const gw_domain *domain, const char *name, struct flow *flow);

@@ -60,7 +60,7 @@ json_t *definition_to_json(const gw_flow_info *info)
 static json_t *ring_to_json(const gw_flow_info *info)
 {
     bool mismatch = info->flags & GW_INFO_CLOCK_MISMATCH;
-    bool timed = info->commit_time_ns != 0 && info->head_index != GW_NO_INDEX;
+    bool timed = flow_is_timed(info);
 
     /* clang-format off */
     return json_pack("{ss ss ss? sI sI so so so so sb so si sb sb sn}",
