@@ -11,7 +11,7 @@ struct program bench_run(const char *const *argv, int status)
 
     assert_that(bench.status == status, "exit status %d, not %d: %s", bench.status, status,
                 bench.err);
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
     return bench;
 }
 

@@ -99,7 +99,7 @@ TEST_EACH(a_signal_ends_it_and_the_scratch_domain, signals)
     ck_assert_int_eq(bench.status, 128 + signals[_i]);
     if (signals[_i] == SIGKILL)
         wait_until(directory_entries(domain_path()) == 0);
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
 }
 
 TEST(a_closed_pipe_ends_it_and_the_scratch_domain)
@@ -114,7 +114,7 @@ TEST(a_closed_pipe_ends_it_and_the_scratch_domain)
     program_start(&bench);
     program_finish(&bench);
     ck_assert_int_eq(bench.status, 128 + SIGPIPE);
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
 }
 
 TEST(when_one_process_dies_the_case_fails_and_the_next_runs)
@@ -130,7 +130,7 @@ TEST(when_one_process_dies_the_case_fails_and_the_next_runs)
     program_finish(&bench);
     ck_assert_int_eq(bench.status, 1);
     assert_contains(bench.err, "scale idle: ");
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
 
     json_t *rows = rows_parse(bench.out);
     ck_assert_uint_eq(json_array_size(rows), 4);

@@ -87,7 +87,7 @@ void await_message(const struct program *program, const char *part)
     wait_until(strstr(file_read(program->err_path, NULL), part));
 }
 
-static bool inspect(gw_flow_info *info)
+static bool try_inspect(gw_flow_info *info)
 {
     *info = (gw_flow_info){ .struct_size = sizeof *info };
     return gw_flow_inspect(test_domain(), ID, info) == GW_OK;
@@ -97,14 +97,14 @@ void await_flow(void)
 {
     gw_flow_info info;
 
-    wait_until(inspect(&info));
+    wait_until(try_inspect(&info));
 }
 
 void await_head(uint64_t index)
 {
     gw_flow_info info;
 
-    wait_until(inspect(&info) && info.head_index != GW_NO_INDEX && info.head_index >= index);
+    wait_until(try_inspect(&info) && info.head_index != GW_NO_INDEX && info.head_index >= index);
 }
 
 void await_bytes(const char *path, size_t bytes)
@@ -191,28 +191,15 @@ gw_writer *open_video_writer(uint32_t flags, uint32_t ring)
         .height = 16,
         .rate = { 50, 1 },
     };
-    char *definition;
     gw_writer *writer;
-
-    assert_ok(gw_definition_make(&video, &definition));
     const gw_writer_config config = {
         .struct_size = sizeof config,
         .flags = flags,
-        .definition = definition,
+        .definition = made(video),
         .ring = ring,
     };
     assert_ok(gw_writer_open(test_domain(), &config, &writer));
-    gw_free(definition);
     return writer;
-}
-
-void write_grain(gw_writer *writer, uint64_t index)
-{
-    gw_grain grain = { .struct_size = sizeof grain };
-
-    assert_ok(gw_writer_begin(writer, index, &grain));
-    pattern_fill(grain.data, grain.size, index);
-    assert_ok(gw_writer_commit(writer, &grain, grain.slices));
 }
 
 void assert_grains(const char *path, const uint64_t *indices, size_t count)

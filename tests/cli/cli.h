@@ -70,10 +70,7 @@ json_int_t integer_member(const json_t *object, const char *key);
 /* A writer of the VIDEO flow in this process, for what the command would never do. */
 gw_writer *open_video_writer(uint32_t flags, uint32_t ring);
 
-/* Commit a whole grain that holds the harness's pattern. */
-void write_grain(gw_writer *writer, uint64_t index);
-
-/* Require that a file holds exactly these grains of that pattern. */
+/* Require that a file holds exactly these grains of the harness's pattern. */
 void assert_grains(const char *path, const uint64_t *indices, size_t count);
 
 #endif

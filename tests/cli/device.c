@@ -5,9 +5,6 @@
 #include "gpu/select.h"
 #include "gpu/standin/standin.h"
 
-#include <signal.h>
-#include <sys/wait.h>
-
 void suite_prepare(char **argv)
 {
     (void)argv;
@@ -39,8 +36,7 @@ TEST(a_stopped_writer_is_named_and_holds_up_neither_timeout_nor_signal)
     driver_use_best();
     struct program *writer = start("grainway write " VIDEO " --memory device");
     await_flow();
-    kill(writer->pid, SIGSTOP);
-    waitpid(writer->pid, NULL, WUNTRACED);
+    child_freeze(writer->pid);
     assert_says(run("grainway read " ID " --output out --timeout 0.1"), 1, "does not answer");
     assert_says(
         run("timeout --preserve-status -s INT 2 grainway read " ID " --output out --timeout inf"),
@@ -59,7 +55,7 @@ TEST_EACH(a_file_arrives_exactly_by_the_route_that_is_reported, transfers)
     assert_says(reader, 0, text("route %s,", transfer->route));
     assert_output(reader, input, transfer->bytes);
     assert_exit(writer, 0);
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
 }
 
 TEST(a_device_flow_names_its_gpu_and_refuses_a_host_reader_zero_copy)
@@ -108,7 +104,7 @@ TEST(a_machine_without_a_gpu_is_told_so)
     setenv("GRAINWAY_STANDIN_GPUS", "0", 1);
     driver_use_standin();
     assert_says(run("grainway write " VIDEO " --memory device"), 1, "CUDA");
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
     assert_contains(assert_exit(run("grainway doctor"), 0)->out, "finds no GPU");
 }
 

@@ -11,7 +11,7 @@ TEST(the_host_reader_reads_the_host_writer)
     assert_exit(reader, strstr(reader->out, "\n0 lost\n") ? 0 : 1);
     assert_contains(reader->out, ": mean 12");
     assert_exit(writer, 0);
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
 }
 
 TEST(the_host_writer_draws_a_ramp)

@@ -181,7 +181,7 @@ TEST(check_and_write_take_a_definition_as_an_editor_saved_it)
     ck_assert_str_eq(string_member(checked, "media_type"), "video/v210");
     ck_assert_int_eq(integer_member(checked, "grain_bytes"), FRAME_BYTES);
     assert_contains(printed("check - <flow.json"), "96x16 v210");
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
     assert_exit(run("grainway write --def flow.json --count 1 --keep"), 0);
     assert_contains(printed("ls"), "Camera 1");
 }
@@ -208,7 +208,7 @@ TEST(gc_takes_the_dead_and_spares_the_live_and_the_kept)
     assert_says(gc, 0, "spared 1 flow kept on purpose; --kept");
     ck_assert_str_eq(string_member(json_array_get(printed_json("ls"), 0), "id"), OTHER_ID);
     assert_says(run("grainway gc --kept"), 0, "removed 1 flow");
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
 }
 
 /* The rate in top's first table, or 0. */

@@ -2,8 +2,6 @@
 /* grainway read: where it starts, when it ends, and what it counts as loss. */
 #include "cli.h"
 
-#include <signal.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define READ "grainway read " ID " --output out"
@@ -17,8 +15,7 @@ static void keep_flow(void)
 {
     gw_writer *writer = open_video_writer(GW_WRITER_KEEP, 4);
 
-    for (uint64_t index = 100; index < 110; index++)
-        write_grain(writer, index);
+    write_grains(writer, 100, 109);
     gw_writer_close(writer);
 }
 
@@ -26,7 +23,7 @@ static void keep_flow(void)
 static struct program *start_reading(const char *options, gw_writer **writer)
 {
     *writer = open_video_writer(0, 4);
-    write_grain(*writer, 100);
+    write_grains(*writer, 100, 100);
     struct program *reader = start(READ " " PATIENT " %s", options);
     await_bytes("out", FRAME_BYTES);
     return reader;
@@ -50,12 +47,10 @@ TEST(a_reader_that_came_first_is_owed_the_first_grain)
     struct program *reader = start(READ " " PATIENT);
     gw_writer *writer = open_video_writer(GW_WRITER_KEEP, 4);
     await_message(reader, "flow " ID);
-    kill(reader->pid, SIGSTOP);
-    waitpid(reader->pid, NULL, WUNTRACED);
-    for (uint64_t index = 100; index < 110; index++)
-        write_grain(writer, index);
+    child_freeze(reader->pid);
+    write_grains(writer, 100, 109);
     gw_writer_close(writer);
-    kill(reader->pid, SIGCONT);
+    child_resume(reader->pid);
     assert_says(reader, 1, "6 lost");
     assert_read(106, 107, 108, 109);
 }
@@ -92,7 +87,7 @@ TEST(a_writer_that_stalls_inside_a_grain_yields_the_one_before_and_a_timeout)
     gw_grain grain = { .struct_size = sizeof grain };
     gw_writer *writer = open_video_writer(0, 4);
 
-    write_grain(writer, 100);
+    write_grains(writer, 100, 100);
     assert_ok(gw_writer_begin(writer, 101, &grain));
     assert_ok(gw_writer_commit(writer, &grain, 8));
     assert_says(run(READ " --timeout 0.1"), 1, "timed out");
@@ -105,7 +100,7 @@ TEST(it_reports_the_latency_of_live_grains)
     gw_writer *writer;
     struct program *reader = start_reading("", &writer);
 
-    write_grain(writer, 101);
+    write_grains(writer, 101, 101);
     gw_writer_close(writer);
     assert_says(reader, 0, "latency from commit to reader: median");
     assert_read(100, 101);
@@ -117,12 +112,12 @@ TEST(skipped_and_invalid_grains_are_losses_and_do_not_count)
     gw_writer *writer;
     struct program *reader = start_reading("--count 3", &writer);
 
-    write_grain(writer, 102);
+    write_grains(writer, 102, 102);
     await_bytes("out", 2 * FRAME_BYTES);
     assert_ok(gw_writer_begin(writer, 103, &grain));
     assert_ok(gw_writer_commit(writer, &grain, 8));
     assert_ok(gw_writer_abort(writer, &grain));
-    write_grain(writer, 104);
+    write_grains(writer, 104, 104);
     assert_says(reader, 1, "3 grains read from index 100, 2 lost");
     assert_read(100, 102, 104);
     gw_writer_close(writer);
@@ -135,7 +130,7 @@ TEST(a_reader_that_is_lapped_says_so_and_goes_on)
 
     child_freeze(reader->pid);
     for (uint64_t index = 101; index <= 120; index++)
-        write_grain(writer, index);
+        write_grains(writer, index, index);
     child_resume(reader->pid);
     assert_says(reader, 1, "19 lost");
     assert_read(100, 120);
@@ -148,7 +143,7 @@ static void race(void *unused)
 
     (void)unused;
     for (uint64_t index = 0;; index++)
-        write_grain(writer, index);
+        write_grains(writer, index, index);
 }
 
 static void assert_intact(const struct program *reader, size_t count)
@@ -190,7 +185,9 @@ TEST(losing_the_race_for_the_first_grain_is_no_loss)
 
 static void write_and_hang(void *index)
 {
-    write_grain(open_video_writer(0, 4), *(const uint64_t *)index);
+    uint64_t only = *(const uint64_t *)index;
+
+    write_grains(open_video_writer(0, 4), only, only);
     pause();
 }
 
@@ -203,7 +200,7 @@ TEST(without_a_count_it_waits_after_a_death_and_ends_on_a_close)
     child_kill(doomed);
     await_message(reader, "the writer died");
     gw_writer *writer = open_video_writer(GW_WRITER_KEEP, 4);
-    write_grain(writer, 7);
+    write_grains(writer, 7, 7);
     gw_writer_close(writer);
     assert_says(reader, 0, "1 restart");
     assert_read(100, 7);
@@ -230,7 +227,7 @@ TEST(with_a_count_it_waits_across_restarts_of_both_kinds)
     await_bytes("out", 2 * FRAME_BYTES);
     child_kill(doomed);
     writer = open_video_writer(0, 2);
-    write_grain(writer, 900);
+    write_grains(writer, 900, 900);
     assert_says(reader, 0, "2 restarts");
     assert_read(100, 50, 900);
     gw_writer_close(writer);

@@ -25,11 +25,6 @@ static int bytes_in(int pipe_end)
     return bytes;
 }
 
-static void assert_domain_is_empty(void)
-{
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
-}
-
 TEST_EACH(a_stopped_writer_finishes_its_grain_and_ends_the_flow, signals)
 {
     struct program *writer = start("grainway write " VIDEO " --rate 5 --slices 16 --ring 200");
@@ -88,7 +83,7 @@ TEST_EACH(a_stopped_reader_fails_only_if_its_count_is_not_met, signals)
 {
     gw_writer *writer = open_video_writer(0, 4);
 
-    write_grain(writer, 100);
+    write_grains(writer, 100, 100);
     struct program *endless = start("grainway read " ID " --timeout inf");
     struct program *counting = start("grainway read " ID " --timeout inf --count 2 --spin");
     await_bytes(endless->out_path, FRAME_BYTES);

@@ -89,7 +89,7 @@ TEST_EACH(a_refusal_names_its_cause_and_leaves_nothing, refusals)
 
     assert_says(program, refusal->status, refusal->message);
     ck_assert_uint_eq(program->out_bytes, 0);
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
 }
 
 TEST(the_domain_may_be_named_before_or_after_the_command)
@@ -97,7 +97,7 @@ TEST(the_domain_may_be_named_before_or_after_the_command)
     assert_exit(run("grainway --domain here write " VIDEO " --count 1 --keep"), 0);
     assert_contains(assert_exit(run("grainway ls --domain here"), 0)->out, ID);
     assert_contains(assert_exit(run("grainway info " ID " --domain=here"), 0)->out, "ended");
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
 }
 
 TEST(a_flow_may_be_named_in_upper_case_or_by_its_address)

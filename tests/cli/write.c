@@ -40,7 +40,7 @@ TEST_EACH(a_lossless_flow_carries_a_file_exactly, media)
     assert_says(reader, 0, " 0 lost");
     assert_output(reader, input, media[_i].bytes);
     ck_assert_uint_eq(assert_exit(writer, 0)->out_bytes, 0);
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
 }
 
 TEST(frames_from_ffmpeg_arrive_bit_exact_at_two_readers)
@@ -68,7 +68,7 @@ TEST(a_lossless_writer_gives_up_on_readers_that_never_come)
 {
     assert_says(run("grainway write " VIDEO " --lossless --timeout 0.2 --count 1"), 1, "readers");
     assert_says(run("grainway write " VIDEO " --lossless --timeout 0.2 --no-pace"), 1, "readers");
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
 }
 
 TEST(a_file_that_ends_inside_a_frame_costs_no_whole_frame)

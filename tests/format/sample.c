@@ -5,14 +5,6 @@
 #include <jansson.h>
 #include <stdlib.h>
 
-char *quoted(const char *json)
-{
-    char *copy = text("%s", json);
-    for (char *quote = copy; (quote = strchr(quote, '\''));)
-        *quote = '"';
-    return copy;
-}
-
 static json_t *object_of(const char *members)
 {
     json_error_t error;
@@ -64,20 +56,10 @@ void assert_refused_with(gw_writer_config config, const char *cause)
     gw_writer *writer = NULL;
     assert_status(gw_writer_open(test_domain(), &config, &writer), GW_ERR_DEFINITION);
     assert_contains(gw_error_message(), cause);
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
 }
 
 void assert_refused(const char *definition, const char *cause)
 {
     assert_refused_with((gw_writer_config){ .definition = definition }, cause);
-}
-
-char *made(gw_definition_config config)
-{
-    char *json = NULL;
-    config.struct_size = sizeof config;
-    assert_ok(gw_definition_make(&config, &json));
-    char *copy = text("%s", json);
-    gw_free(json);
-    return copy;
 }

@@ -25,9 +25,6 @@
 #define COMPONENT(name, width, height, depth) \
     "{'name': '" #name "', 'width': " #width ", 'height': " #height ", 'bit_depth': " #depth "}"
 
-/* The text with real quotes. */
-char *quoted(const char *json);
-
 /* An object of @p members with @p changes, which are members too. A null removes a member. */
 char *sample(const char *members, const char *changes);
 
@@ -38,8 +35,5 @@ gw_flow_info accepted(const char *definition);
 /* Both the check and a writer must refuse it with a message that has @p cause. */
 void assert_refused_with(gw_writer_config config, const char *cause);
 void assert_refused(const char *definition, const char *cause);
-
-/* What gw_definition_make() gives for a config that it must accept. */
-char *made(gw_definition_config config);
 
 #endif

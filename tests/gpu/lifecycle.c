@@ -84,7 +84,7 @@ TEST(a_dead_gpu_flow_serves_its_readers_but_admits_no_more)
 
     read_grain(reader, FIRST);
     assert_ok(gw_domain_collect(test_domain(), 0, NULL));
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
     read_grain(reader, FIRST + 1);
     assert_status(try_grain(reader, FIRST + 2, PATIENCE), GW_ERR_WRITER_DIED);
     gw_reader_close(reader);

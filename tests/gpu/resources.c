@@ -120,7 +120,7 @@ static int attempt_writer(const void *flow)
     int status = stop_failing(try_writer(*(const struct flow *)flow, &writer));
     ck_assert_int_eq(writer != NULL, status == GW_OK);
     gw_writer_close(writer);
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
     return status;
 }
 

@@ -49,7 +49,7 @@ TEST_EACH(a_trap_in_the_writers_stream_makes_its_grains_invalid, memories)
     read_grain(reader, FIRST);
     producer_close(producer);
     assert_status(try_grain(reader, FIRST + 4, PATIENCE), GW_ERR_ENDED);
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
     gw_reader_close(reader);
 }
 

@@ -4,19 +4,16 @@
 
 TEST(pinned_and_device_memory_are_refused_with_the_reason)
 {
-    char *definition;
     gw_definition_config data = { .struct_size = sizeof data,
                                   .format = "smpte291",
                                   .rate = { 25, 1 } };
-    assert_ok(gw_definition_make(&data, &definition));
-    gw_writer_config config = { .struct_size = sizeof config, .definition = definition };
+    gw_writer_config config = { .struct_size = sizeof config, .definition = made(data) };
     for (config.memory = GW_MEMORY_PINNED; config.memory <= GW_MEMORY_DEVICE; config.memory++) {
         gw_writer *writer;
         assert_status(gw_writer_open(test_domain(), &config, &writer), GW_ERR_NO_GPU);
         assert_contains(gw_error_message(), "without CUDA");
-        ck_assert_uint_eq(directory_entries(domain_path()), 0);
+        assert_domain_is_empty();
     }
-    gw_free(definition);
 }
 
 TEST(the_gpu_suites)

@@ -173,7 +173,7 @@ TEST_EACH(a_full_tmpfs_is_an_error_that_leaves_nothing_behind, shortages)
         TRY_WRITER(.definition = shortages[_i].audio ? AUDIO() : NULL, .ring = shortages[_i].ring),
         GW_ERR_NO_SPACE);
     assert_contains(gw_error_message(), domain_path());
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
     ck_assert_uint_eq(blocks_in_use(), 0);
 }
 

@@ -59,7 +59,7 @@ TEST(null_arguments_of_definitions_and_opens_are_named)
     assert_null("domain", gw_reader_open(NULL, FLOW_ID, NULL, &reader));
     assert_null("flow", gw_reader_open(test_domain(), NULL, NULL, &reader));
     assert_null("reader", gw_reader_open(test_domain(), FLOW_ID, NULL, NULL));
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
 }
 
 TEST(null_arguments_of_writing_grains_are_named)
@@ -196,7 +196,7 @@ TEST_EACH(a_writers_field_that_is_out_of_range_is_named, bad_writers)
     config.definition = bad_writers[_i].audio ? AUDIO() : VIDEO();
     assert_refused(try_writer(test_domain(), config));
     assert_contains(gw_error_message(), bad_writers[_i].named);
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
 }
 
 TEST(a_ring_of_over_64_gib_is_refused_before_any_is_reserved)

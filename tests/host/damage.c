@@ -110,7 +110,7 @@ TEST(a_new_writer_replaces_any_damaged_flow)
         gw_writer *writer = write_flow(false, 0);
         expect_grain(READER(), 5);
         close_writer(writer);
-        ck_assert_uint_eq(directory_entries(domain_path()), 0);
+        assert_domain_is_empty();
     }
 }
 
@@ -298,6 +298,6 @@ TEST_WITH(random_corruption_under_live_handles_is_harmless, .cases = 2, .seconds
         }
         close_reader(reader);
         close_writer(writer);
-        ck_assert_uint_eq(directory_entries(domain_path()), 0);
+        assert_domain_is_empty();
     }
 }

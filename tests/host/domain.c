@@ -295,5 +295,5 @@ TEST(threads_share_a_domain_and_have_their_own_error_messages)
         threads[i] = soon(use_a_flow_repeatedly, (void *)flow_id(i));
     for (unsigned i = 0; i < COUNT_OF(threads); i++)
         finish(threads[i]);
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
 }

@@ -44,11 +44,7 @@ static const char *make_definition(gw_definition_config config, const char *form
     config.format = config.format ? config.format : format;
     config.id = config.id ? config.id : FLOW_ID;
     config.rate = config.rate.numerator ? config.rate : (gw_rate){ rate, 1 };
-    char *json = NULL;
-    assert_ok(gw_definition_make(&config, &json));
-    const char *kept = text("%s", json);
-    gw_free(json);
-    return kept;
+    return made(config);
 }
 
 const char *video_definition(gw_definition_config config)

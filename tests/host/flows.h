@@ -19,9 +19,6 @@
 /* A wait that is meant to run out. */
 #define MOMENT (30 * MILLISECONDS)
 
-/* A zeroed public struct with its struct_size, and any fields given. */
-#define SIZED(type, ...) ((type){ .struct_size = sizeof(type), __VA_ARGS__ })
-
 /* Distinct ids, in the order of their numbers. */
 const char *flow_id(unsigned number);
 
@@ -55,12 +52,8 @@ int try_reader(const gw_domain *domain, const char *id, gw_reader_config config)
     start_writer(SIZED(gw_writer_config, __VA_ARGS__), first, last)
 pid_t start_writer(gw_writer_config config, uint64_t first, uint64_t last);
 
-/* Writing the pattern. begin_grain() fills the whole grain, and commits none of it. */
-gw_grain begin_grain(gw_writer *writer, uint64_t index);
-void write_grains(gw_writer *writer, uint64_t first, uint64_t last);
-void write_samples(gw_writer *writer, uint64_t first, uint64_t count);
-
-/* Reading it. expect_*() check the index and the pattern, release, and return what was lost. */
+/* Reading the pattern. expect_*() check the index and the pattern, release, and return what was
+ * lost. */
 gw_grain hold_grain(gw_reader *reader, uint64_t index);
 void expect_grain(gw_reader *reader, uint64_t index);
 uint64_t expect_next(gw_reader *reader, uint64_t index);
@@ -72,7 +65,6 @@ int try_acquire(gw_reader *reader, uint64_t index, int64_t timeout_ns);
 int try_next(gw_reader *reader, int64_t timeout_ns);
 int try_window(gw_reader *reader, uint64_t first, uint64_t count, int64_t timeout_ns);
 
-gw_flow_info inspect(const char *id);
 gw_flow_info reader_info(gw_reader *reader);
 gw_reader_stats stats_of(gw_reader *reader);
 size_t count_flows(void);

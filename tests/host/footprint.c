@@ -66,7 +66,7 @@ TEST_EACH(without_a_driver_cuda_memory_is_refused_and_leaves_nothing, cuda_memor
 {
     assert_status(TRY_WRITER(.memory = cuda_memories[_i]), GW_ERR_NO_GPU);
     assert_contains(gw_error_message(), "CUDA");
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
     WRITER();
     assert_status(TRY_READER(.memory = cuda_memories[_i]), GW_ERR_NO_GPU);
 }

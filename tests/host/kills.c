@@ -182,7 +182,7 @@ TEST_WITH(readers_survive_writers_killed_at_any_moment, .cases = 2, .seconds = 1
         note("reader %zu: %" PRIuFAST64 " good reads, %" PRIuFAST64 " deaths reported", i,
              followers[i].good, followers[i].deaths);
     collect(0);
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
 }
 
 static uint64_t bytes_found;

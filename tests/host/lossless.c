@@ -3,9 +3,7 @@
 #include "flows.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <stdatomic.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 /* A writer that gives up after a moment, and one that does not. */
@@ -105,15 +103,14 @@ TEST(a_late_reader_starts_where_the_writer_will_wait_for_it)
 TEST(a_stopped_writer_delays_a_reader_without_holding_up_its_calls)
 {
     pid_t writer = WRITER_PROCESS(0, 3, .flags = GW_WRITER_LOSSLESS);
-    int state, fd;
-    kill(writer, SIGSTOP);
-    waitpid(writer, &state, WUNTRACED);
+    int fd;
+    child_freeze(writer);
     gw_reader *reader = READER(.flags = GW_READER_AWAIT);
     assert_ok(gw_reader_fd(reader, &fd));
     assert_status(try_next(reader, 5 * MOMENT), GW_ERR_TIMEOUT);
     assert_contains(gw_error_message(), "stopped");
 
-    kill(writer, SIGCONT);
+    child_resume(writer);
     do
         ck_assert_int_eq(poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, 10000), 1);
     while (gw_reader_attach(reader, 0) == GW_ERR_TIMEOUT);

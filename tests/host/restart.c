@@ -117,7 +117,7 @@ TEST(a_frozen_writer_is_not_taken_for_dead)
 TEST(a_kept_flow_stays_readable_and_any_other_goes)
 {
     close_writer(WRITER());
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
 
     gw_writer *writer = WRITER(.flags = GW_WRITER_KEEP);
     write_grains(writer, 0, 1);

@@ -4,30 +4,6 @@
 
 #include <inttypes.h>
 
-gw_grain begin_grain(gw_writer *writer, uint64_t index)
-{
-    gw_grain grain = SIZED(gw_grain);
-    assert_ok(gw_writer_begin(writer, index, &grain));
-    pattern_fill(grain.data, grain.size, index);
-    return grain;
-}
-
-void write_grains(gw_writer *writer, uint64_t first, uint64_t last)
-{
-    for (uint64_t index = first; index <= last; index++) {
-        gw_grain grain = begin_grain(writer, index);
-        assert_ok(gw_writer_commit(writer, &grain, grain.slices));
-    }
-}
-
-void write_samples(gw_writer *writer, uint64_t first, uint64_t count)
-{
-    gw_window window = SIZED(gw_window);
-    assert_ok(gw_writer_begin_samples(writer, first, count, &window));
-    pattern_fill_window(&window);
-    assert_ok(gw_writer_commit_samples(writer, &window));
-}
-
 static uint64_t check_grain(gw_reader *reader, gw_grain *grain, uint64_t index)
 {
     uint64_t lost = grain->lost;
@@ -111,13 +87,6 @@ int try_window(gw_reader *reader, uint64_t first, uint64_t count, int64_t timeou
     gw_window window = SIZED(gw_window);
     int status = gw_reader_acquire_samples(reader, first, count, timeout_ns, &window);
     return untouched_on_failure(status, window.spans[0].data);
-}
-
-gw_flow_info inspect(const char *id)
-{
-    gw_flow_info info = SIZED(gw_flow_info);
-    assert_ok(gw_flow_inspect(test_domain(), id, &info));
-    return info;
 }
 
 gw_flow_info reader_info(gw_reader *reader)

@@ -44,7 +44,7 @@ MXL_TEST(mxl_collects_our_dead_device_flow)
     child_kill(resident_start(open_on_device, (struct job){ .medium = V210 }));
     ck_assert(!they_see_active());
     assert_mxl(mxl.collect(their_domain()));
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
 }
 
 MXL_TEST(we_upload_the_grains_of_mxl)

@@ -51,7 +51,7 @@ MXL_TEST(mxl_reads_our_slices_as_they_are_committed)
     uint64_t index = FIRST + info.ring;
     our_write(writer, FIRST, info.ring);
 
-    gw_grain ours = our_begin(writer, index);
+    gw_grain ours = begin_grain(writer, index);
     struct mxl_grain grain;
     uint8_t *payload;
     /* The slot's old grain is being overwritten, and must not pass for good. */
@@ -74,10 +74,10 @@ MXL_TEST(mxl_sees_skipped_and_aborted_grains_as_invalid)
     struct mxl_reader *reader = their_reader();
     our_write(writer, FIRST, 20);
     our_write(writer, FIRST + 23, 1);
-    gw_grain aborted = our_begin(writer, FIRST + 24);
+    gw_grain aborted = begin_grain(writer, FIRST + 24);
     assert_ok(gw_writer_abort(writer, &aborted));
     they_expect_invalid(reader, FIRST + 24);
-    gw_grain unfinished = our_begin(writer, FIRST + 25);
+    gw_grain unfinished = begin_grain(writer, FIRST + 25);
     assert_ok(gw_writer_commit(writer, &unfinished, 1));
     our_write(writer, FIRST + 26, 1);
 
@@ -149,7 +149,7 @@ MXL_TEST_WITH(mxl_is_woken_by_our_commit, MXL_MEDIA)
 
 static void write_first_slice(void *writer)
 {
-    gw_grain grain = our_begin(writer, FIRST);
+    gw_grain grain = begin_grain(writer, FIRST);
     assert_ok(gw_writer_commit(writer, &grain, 1));
 }
 

@@ -30,7 +30,7 @@ static const char *slow_definition(void)
 {
     gw_definition_config config = config_of(V210);
     config.rate = (gw_rate){ 1, 1 };
-    return definition_from(config);
+    return made(config);
 }
 
 MXL_TEST(our_slow_flow_has_a_ring_that_mxl_can_read)
@@ -106,7 +106,7 @@ TEST(a_flow_without_its_header_blocks_neither_a_writer_nor_collection)
     ck_assert_int_eq(unlink(flow_file(GOLDEN_AUDIO, "data")), 0);
     gw_definition_config config = config_of(V210);
     config.id = GOLDEN_VIDEO;
-    our_write(our_writer(definition_from(config)), FIRST, 1);
+    our_write(our_writer(made(config)), FIRST, 1);
 
     assert_ok(gw_domain_collect(test_domain(), 0, NULL));
     ck_assert_uint_eq(directory_entries(domain_path()), 1);
@@ -122,7 +122,7 @@ TEST(an_abandoned_build_directory_of_mxl_is_collected)
     file_write(text("%s/" MXL_BUILDING "/flow_def.json", domain_path()), "{}", 2);
     ck_assert_int_eq(utimensat(AT_FDCWD, path, long_ago, 0), 0);
     assert_ok(gw_domain_collect(test_domain(), 0, NULL));
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
 }
 
 TEST(an_unknown_version_has_an_error_of_its_own)

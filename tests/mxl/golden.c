@@ -215,5 +215,5 @@ TEST(golden_flows_have_no_writer_and_are_collected)
     golden_unpack();
     assert_ok(gw_domain_collect(test_domain(), 0, &removed));
     ck_assert_uint_eq(removed, GOLDEN_FLOWS);
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
 }

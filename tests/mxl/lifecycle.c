@@ -90,7 +90,7 @@ MXL_TEST_WITH(a_reader_goes_on_after_an_mxl_writer_ends, KINDS)
     assert_status(wait_status(reader, medium, PATIENCE), GW_ERR_ENDED);
     later_finish();
     /* Our reader keeps nothing alive. */
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
 
     writer = their_writer(definition_of(medium));
     assert_status(wait_status(reader, medium, 200 * MILLISECONDS), GW_ERR_TIMEOUT);
@@ -215,7 +215,7 @@ MXL_TEST_WITH(we_collect_a_dead_flow_of_mxl, KINDS)
     ck_assert_uint_eq(collect(), 0);
     child_kill(process);
     ck_assert_uint_eq(collect(), 1);
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
 }
 
 MXL_TEST_WITH(mxl_collects_a_dead_flow_of_ours_under_our_reader, KINDS)
@@ -225,5 +225,5 @@ MXL_TEST_WITH(mxl_collects_a_dead_flow_of_ours_under_our_reader, KINDS)
     child_kill(process);
     ck_assert(!they_see_active());
     assert_mxl(mxl.collect(their_domain()));
-    ck_assert_uint_eq(directory_entries(domain_path()), 0);
+    assert_domain_is_empty();
 }

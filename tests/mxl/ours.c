@@ -42,30 +42,14 @@ gw_definition_config config_of(enum medium medium)
     return config;
 }
 
-const char *definition_from(gw_definition_config config)
-{
-    char *json = NULL;
-    assert_ok(gw_definition_make(&config, &json));
-    const char *definition = text("%s", json);
-    gw_free(json);
-    return definition;
-}
-
 const char *definition_of(enum medium medium)
 {
-    return definition_from(config_of(medium));
+    return made(config_of(medium));
 }
 
 const char *flow_file(const char *id, const char *name)
 {
     return text("%s/%s.mxl-flow/%s", domain_path(), id, name);
-}
-
-gw_flow_info inspect(const char *id)
-{
-    gw_flow_info info = { .struct_size = sizeof info };
-    assert_ok(gw_flow_inspect(test_domain(), id, &info));
-    return info;
 }
 
 int our_writer_try(gw_writer_config config, gw_writer **writer)
@@ -91,28 +75,15 @@ void our_writer_close(void)
     open_writer = NULL;
 }
 
-gw_grain our_begin(gw_writer *writer, uint64_t index)
-{
-    gw_grain grain = { .struct_size = sizeof grain };
-    assert_ok(gw_writer_begin(writer, index, &grain));
-    pattern_fill(grain.data, grain.size, index);
-    return grain;
-}
-
 void our_write(gw_writer *writer, uint64_t first, uint64_t count)
 {
     gw_flow_info info = { .struct_size = sizeof info };
     assert_ok(gw_writer_info(writer, &info));
     for (uint64_t i = 0; i < count; i++) {
-        if (info.format.kind == GW_KIND_AUDIO) {
-            gw_window window = { .struct_size = sizeof window };
-            assert_ok(gw_writer_begin_samples(writer, first + i * BATCH, BATCH, &window));
-            pattern_fill_window(&window);
-            assert_ok(gw_writer_commit_samples(writer, &window));
-        } else {
-            gw_grain grain = our_begin(writer, first + i);
-            assert_ok(gw_writer_commit(writer, &grain, grain.slices));
-        }
+        if (info.format.kind == GW_KIND_AUDIO)
+            write_samples(writer, first + i * BATCH, BATCH);
+        else
+            write_grains(writer, first + i, first + i);
     }
 }
 

@@ -23,13 +23,10 @@ enum medium {
 #define MXL_MEDIA NV12
 
 gw_definition_config config_of(enum medium medium);
-const char *definition_from(gw_definition_config config);
 const char *definition_of(enum medium medium);
 
 /* The path of a file of a flow in the test's domain; with "", of its directory. */
 const char *flow_file(const char *id, const char *name);
-
-gw_flow_info inspect(const char *id);
 
 /* A writer in the memory that the suite was built for. */
 gw_writer *our_writer(const char *definition);
@@ -38,9 +35,6 @@ void our_writer_close(void);
 
 /* @p count grains, or batches of samples, from index @p first. */
 void our_write(gw_writer *writer, uint64_t first, uint64_t count);
-
-/* Fill a grain and leave it open. */
-gw_grain our_begin(gw_writer *writer, uint64_t index);
 
 /* A child that writes as our_write() does, and then keeps the flow until it is killed. */
 pid_t our_writer_process(enum medium medium, uint64_t first, uint64_t count);

@@ -50,7 +50,7 @@ int their_writer_try(const char *definition, struct their_writer *writer);
 struct their_writer their_writer(const char *definition);
 void their_writer_close(const struct their_writer *writer);
 
-/* These mirror our_write(), our_begin() and our_writer_process(). */
+/* These mirror our_write(), begin_grain() and our_writer_process(). */
 void their_write(const struct their_writer *writer, uint64_t first, uint64_t count);
 struct mxl_grain their_begin(const struct their_writer *writer, uint64_t index);
 pid_t their_writer_process(enum medium medium, uint64_t first, uint64_t count);

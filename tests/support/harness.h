@@ -109,6 +109,7 @@ void assert_contains_at(const char *file, int line, const char *whole, const cha
 
 /** The test's domain, on tmpfs: an empty directory, which $GRAINWAY_DOMAIN names too. */
 const char *domain_path(void);
+#define assert_domain_is_empty() ck_assert_uint_eq(directory_entries(domain_path()), 0)
 
 /** That domain, opened on first use and closed by the harness. */
 gw_domain *test_domain(void);
@@ -201,6 +202,23 @@ float pattern_sample(uint64_t index, uint32_t channel);
 /** For windows in host or pinned memory. */
 void pattern_fill_window(const gw_window *window);
 bool pattern_matches_window(const gw_window *window);
+
+/* Writing the pattern. begin_grain() fills the whole grain, and commits none of it. */
+gw_grain begin_grain(gw_writer *writer, uint64_t index);
+void write_grains(gw_writer *writer, uint64_t first, uint64_t last);
+void write_samples(gw_writer *writer, uint64_t first, uint64_t count);
+
+/* A zeroed public struct with its struct_size, and any fields given. */
+#define SIZED(type, ...) ((type){ .struct_size = sizeof(type), __VA_ARGS__ })
+
+/* JSON that was written with ' for ", with real quotes. */
+char *quoted(const char *json);
+
+/* What gw_definition_make() gives for a config that it must accept. */
+char *made(gw_definition_config config);
+
+/* A flow of the test's domain, which must be sound. */
+gw_flow_info inspect(const char *id);
 
 /** The address of the sample that is @p offset after the window's first. */
 float *window_sample(const gw_window *window, uint64_t offset, uint32_t channel);

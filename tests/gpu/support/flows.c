@@ -31,26 +31,22 @@ static char *make_definition(const struct flow *flow, bool audio)
         config.width = flow->width ? flow->width : 640;
         config.height = flow->height ? flow->height : 360;
     }
-    char *definition;
-    assert_ok(gw_definition_make(&config, &definition));
-    return definition;
+    return made(config);
 }
 
 int try_writer(struct flow flow, gw_writer **writer)
 {
     bool audio = flow.format && strcmp(flow.format, "float32") == 0;
-    char *definition = make_definition(&flow, audio);
     gw_writer_config config = {
         .struct_size = sizeof config,
         .flags = flow.flags,
-        .definition = text("%s", definition),
+        .definition = make_definition(&flow, audio),
         .memory = flow.memory,
         .gpu = flow.gpu,
         .ring = flow.ring ? flow.ring : (audio ? AUDIO_RING : 4),
         .readers = flow.readers,
         .patience_ns = flow.timeout_ns,
     };
-    gw_free(definition);
     return gw_writer_open(flow.domain ? flow.domain : test_domain(), &config, writer);
 }
 
