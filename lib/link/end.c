@@ -12,6 +12,10 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
+/* The most that a parcel of samples holds, unless one sample of all channels is more. Both ends
+ * must agree on it. */
+#define WINDOW_BYTES ((size_t)512 * 1024)
+
 int gw_end_stage(struct gw_end *end, const char *reason)
 {
     const struct gw_terms *terms = &end->terms;
@@ -211,5 +215,5 @@ size_t gw_area_bytes(const gw_format *format, uint32_t ring)
 {
     if (format->kind != GW_KIND_AUDIO)
         return format->grain_bytes;
-    return format->grain_bytes * gw_min(ring / 2, gw_max(GW_PIECE_BYTES / format->grain_bytes, 1));
+    return format->grain_bytes * gw_min(ring / 2, gw_max(WINDOW_BYTES / format->grain_bytes, 1));
 }

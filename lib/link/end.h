@@ -6,10 +6,6 @@
 #include "link/locality.h"
 #include "route/payload.h"
 
-/* Download, wire and upload overlap in pieces of this size. Smaller ones pay for starting each
- * copy, and larger ones for filling the pipeline. The benchmark's case `chunk-tcp` has both. */
-#define GW_PIECE_BYTES ((size_t)512 * 1024)
-
 /* What a link proposes, and both ends must meet. */
 struct gw_terms {
     enum gw_transport_number transport;

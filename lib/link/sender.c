@@ -12,6 +12,10 @@
 /* How often the ring is looked at while the thread sleeps on the wire. */
 #define BUSY_POLL_NS GW_MS
 
+/* Download, wire and upload overlap in pieces of this size. Smaller ones pay for starting each
+ * copy, and larger ones for filling the pipeline. The benchmark's case `chunk-tcp` has both. */
+#define PIECE_BYTES ((size_t)1024 * 1024)
+
 struct sender {
     struct gw_sending is;
     struct gw_wire *wire;
@@ -218,7 +222,7 @@ static int stage_piece(const struct sender *sender, size_t offset, size_t end)
     if (!ours->is_staged || offset == end)
         return GW_OK;
     return gw_end_copy(ours, ours->staging + offset, (const char *)sender->grain.data + offset,
-                       gw_min(end - offset, GW_PIECE_BYTES));
+                       gw_min(end - offset, PIECE_BYTES));
 }
 
 /* Each piece is downloaded while the one before it is on the wire. */
@@ -230,7 +234,7 @@ static int write_range(struct sender *sender, size_t offset, size_t end)
         return post_piece(sender, offset, end - offset);
     GW_TRY(stage_piece(sender, offset, end));
     while (offset < end) {
-        size_t bytes = gw_min(end - offset, GW_PIECE_BYTES);
+        size_t bytes = gw_min(end - offset, PIECE_BYTES);
         if (ours->is_staged)
             GW_TRY(gw_end_finish_copies(ours));
         GW_TRY(stage_piece(sender, offset + bytes, end));

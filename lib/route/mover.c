@@ -6,8 +6,8 @@
 
 #include <string.h>
 
-/* Two of these are all the staging memory of a handle. One takes long enough to copy that
- * starting its DMA costs little. The benchmark's case `chunk-host` compares other sizes. */
+/* Two of these are all the staging memory of a handle. In the benchmark's case `chunk-host` twice
+ * the size is a fifth faster, but that would use up the 2 MiB which a handle may take. */
 #define CHUNK_BYTES ((size_t)512 * 1024)
 
 int gw_mover_start(struct gw_mover *mover, uint32_t otherwise)
