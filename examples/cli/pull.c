@@ -22,7 +22,8 @@ static int parse(struct invocation *call, gw_link_config *config)
           "how many the mirror of a lossless flow waits for; by default 1" },
         { "mode", "OCTAL", parse_mode, &config->mode,
           "of the mirror's files; by default 664 less the umask" },
-        { "spin", NULL, parse_flag, &spin, "wait by spinning: less latency, for a whole core" },
+        { "spin", NULL, parse_flag, &spin,
+          "wait by spinning: less latency, for a core, or one a socket" },
         { 0 },
     };
     int status = options_parse(call, specs);

@@ -81,7 +81,7 @@ GW_API int gw_flow_link(const gw_domain *domain, const char *flow, gw_link_info 
 /** Keeps a mirror in a domain, for any number of readers, MXL's too. */
 typedef struct gw_link gw_link;
 
-#define GW_LINK_SPIN 0x1U    /**< Wait by spinning: the least latency, for a whole core. */
+#define GW_LINK_SPIN 0x1U    /**< Wait by spinning, for a core; with `tcp`, one a socket. */
 #define GW_LINK_PASSIVE 0x2U /**< Do not hold back a lossless flow; its mirror is not lossless. */
 
 typedef struct gw_link_config {
@@ -114,7 +114,7 @@ GW_API int gw_link_inspect(gw_link *link, gw_link_info *info);
 /** Exports the flows of a domain. */
 typedef struct gw_server gw_server;
 
-#define GW_SERVER_SPIN 0x1U     /**< Wait by spinning: the least latency, for a core a link. */
+#define GW_SERVER_SPIN 0x1U     /**< Each link's end here waits as with #GW_LINK_SPIN. */
 #define GW_SERVER_INSECURE 0x2U /**< Listen beyond loopback although the domain has no key. */
 
 typedef struct gw_server_config {

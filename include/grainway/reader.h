@@ -28,7 +28,7 @@ extern "C" {
  */
 typedef struct gw_reader gw_reader;
 
-#define GW_READER_SPIN 0x1U         /**< Wait by spinning: the least latency, for a whole core. */
+#define GW_READER_SPIN 0x1U         /**< Spin, for a whole core; remote, also as #GW_LINK_SPIN. */
 #define GW_READER_ZERO_COPY 0x2U    /**< Fail with GW_ERR_NEEDS_COPY rather than copy. */
 #define GW_READER_AWAIT 0x4U        /**< Open even if the flow is not there yet. */
 #define GW_READER_PASSIVE 0x8U      /**< Neither hold back a lossless writer nor count for it. */

@@ -212,3 +212,19 @@ LINK_TEST(both_ends_may_spin)
         expect_next(reader, index);
     }
 }
+
+TCP_TEST(a_link_that_spins_on_several_sockets_heals)
+{
+    struct end *server = SERVER(.server.flags = GW_SERVER_SPIN);
+    gw_writer *writer = WRITER(.definition = HD_VIDEO());
+    gw_reader *reader = REMOTE_OF(address_of(FLOW_ID, "&sockets=3"), .flags = GW_READER_SPIN);
+
+    write_grains(writer, 0, 0);
+    expect_next(reader, 0);
+    end_kill(server);
+    assert_status(try_next(reader, PATIENCE), GW_ERR_LINK_DOWN);
+    end_restart(server);
+    write_grains(writer, 1, 1);
+    expect_next(reader, 1);
+    ck_assert_uint_eq(link_of(reader).sockets, 3);
+}

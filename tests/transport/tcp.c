@@ -40,11 +40,11 @@ static struct gw_blob blob_of(const char *data, size_t bytes)
 }
 
 /* Open one end alone. Its region 0 is a source, and its region 1 a target. */
-static void open_against_test(struct end *end)
+static void open_against_test(struct end *end, bool spin)
 {
     struct gw_blob address = blob_of(BYTES(ADDRESS)), key;
 
-    pair_prepare(false);
+    pair_prepare(spin);
     if (end == &sender)
         end_listen(end, &address);
     else
@@ -67,7 +67,7 @@ TEST_IN(IN_TWO_SOCKETS, a_frame_is_sent_as_the_format_says, 1)
     struct gw_blob key = blob_of(BYTES(KEY_OF_REGION_1));
     char frame[sizeof expected - 1];
 
-    open_against_test(&sender);
+    open_against_test(&sender, false);
     assert_wire_ok(&sender, subject.transport->aim(sender.wire, &key, KIB));
     end_post(&sender, (struct gw_post){
                           .target_offset = 258, .bytes = 3, .notice = "hi", .notice_bytes = 2 });
@@ -81,7 +81,7 @@ TEST_IN(IN_TWO_SOCKETS, a_notice_waits_for_the_frames_of_its_tally_however_they_
 {
     static const char piece[] = "GW\0\0" PIECE_AT_258;
 
-    open_against_test(&receiver);
+    open_against_test(&receiver, false);
     say(sender.sockets[0], BYTES("GW\2\0" NO_PIECE "hi"
                                  "\1\0\0\0"));
     poll_until(end_would_sleep(&receiver));
@@ -136,12 +136,13 @@ static const struct offence {
       "may not write 2 bytes" },
 };
 
-TEST_IN(IN_TWO_SOCKETS, a_bad_frame_fails_the_wire_with_its_cause, COUNT_OF(offences))
+/* Odd cases spin. */
+TEST_IN(IN_TWO_SOCKETS, a_bad_frame_fails_the_wire_with_its_cause, 2 * COUNT_OF(offences))
 {
-    const struct offence *offence = &offences[_i];
+    const struct offence *offence = &offences[_i / 2];
     struct end *victim = offence->victim;
 
-    open_against_test(victim);
+    open_against_test(victim, _i % 2);
     victim->may_fail = true;
     say((victim == &sender ? &receiver : &sender)->sockets[offence->socket], offence->data,
         offence->bytes);
@@ -153,9 +154,10 @@ TEST_IN(IN_TWO_SOCKETS, a_bad_frame_fails_the_wire_with_its_cause, COUNT_OF(offe
     pair_close();
 }
 
-TEST_IN(IN_TWO_SOCKETS, a_socket_that_ends_in_debt_fails_the_wire_and_its_notice_is_not_given, 1)
+/* Case 1 spins. */
+TEST_IN(IN_TWO_SOCKETS, a_socket_that_ends_in_debt_fails_the_wire_and_its_notice_is_not_given, 2)
 {
-    open_against_test(&receiver);
+    open_against_test(&receiver, _i);
     receiver.may_fail = true;
     say(sender.sockets[0], BYTES("GW\1\0" NO_PIECE "!"
                                  "\2\0\0\0"));
@@ -221,6 +223,33 @@ TEST(the_default_sockets_follow_the_cores_and_the_size)
         cores = defaults[i].cores;
         ck_assert_uint_eq(subject.transport->sockets(defaults[i].bytes), defaults[i].sockets);
     }
+}
+
+static const struct {
+    const char *given, *near;
+} controls[] = { { "bbr", "reno" }, { "cubic", "cubic" } };
+
+TEST_EACH(on_a_local_network_only_bbr_is_replaced, controls)
+{
+    const char *given = controls[_i].given;
+    struct tcp_info info = { 0 };
+    struct gw_pump pump;
+    char name[16] = "";
+
+    subject_choose((struct way){ "tcp", .sockets = 1 });
+    pair_prepare(false);
+    int socket = sender.sockets[0];
+    if (setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, given, (socklen_t)strlen(given)) < 0)
+        skip("this kernel does not let us choose %s", given);
+    getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){ sizeof info });
+    if (info.tcpi_rtt > 1000)
+        skip("the handshake took too long for a local network");
+
+    gw_pump_open(&pump, socket, false);
+    getsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, name, &(socklen_t){ sizeof name - 1 });
+    ck_assert_str_eq(name, controls[_i].near);
+    gw_pump_close(&pump);
+    pair_close();
 }
 
 /* On one host the kernel copies what it was lent and says so; with too little lockable memory it

@@ -98,12 +98,13 @@ WIRE_TEST_CASES(a_notice_follows_every_earlier_write, 2)
     pair_close();
 }
 
-WIRE_TEST(a_source_may_change_once_its_post_is_complete)
+/* Case 1 spins. */
+WIRE_TEST_CASES(a_source_may_change_once_its_post_is_complete, 2)
 {
     const size_t bytes = scaled_down(2 * MIB, 128 * KIB), rounds = 6;
     struct gw_blob key;
 
-    pair_connect(false);
+    pair_connect(_i);
     end_map(&sender, region_make(bytes), bytes, NULL);
     end_map(&receiver, region_make(rounds * bytes), rounds * bytes, &key);
     assert_wire_ok(&sender, subject.transport->aim(sender.wire, &key, rounds * bytes));

@@ -5,6 +5,7 @@
 #include "base/futex.h"
 #include "base/thread.h"
 
+#include <sched.h>
 #include <sys/eventfd.h>
 
 #define IDLE_SLEEP (3600 * GW_SECOND)
@@ -57,11 +58,27 @@ static void receive_frames(struct gw_helper *helper)
         ring_if_wanted(helper->bell);
 }
 
+/* The owner spins too, and so needs no bell. */
+static void spin(struct gw_helper *helper)
+{
+    struct gw_lane *lane = helper->lane;
+    enum gw_direction direction = lane->rules.regions ? GW_RECEIVE : GW_SEND;
+
+    while (!helper->stopping && !lane->errors[direction]) {
+        bool moved = direction == GW_RECEIVE ? gw_lane_receive(lane) : gw_lane_send(lane);
+        gw_lane_release(lane, 0);
+        if (!moved)
+            sched_yield();
+    }
+}
+
 static void *run(void *argument)
 {
     struct gw_helper *helper = argument;
 
-    if (helper->lane->rules.regions)
+    if (!helper->lane->pump.blocks)
+        spin(helper);
+    else if (helper->lane->rules.regions)
         receive_frames(helper);
     else
         send_frames(helper);
@@ -80,7 +97,8 @@ int gw_helper_start(struct gw_helper *helper, struct gw_lane *lane, struct gw_be
 void gw_helper_call(struct gw_helper *helper)
 {
     helper->calls++;
-    gw_futex_wake(&helper->calls);
+    if (helper->lane->pump.blocks)
+        gw_futex_wake(&helper->calls);
 }
 
 void gw_helper_stop(struct gw_helper *helper)

@@ -28,7 +28,8 @@ struct gw_helper {
     atomic_bool stopping;
 };
 
-/* The helper receives if the lane's rules allow pieces, and otherwise sends. It closes the pump. */
+/* The helper receives if the lane's rules allow pieces, and otherwise sends. It spins unless the
+ * lane's pump blocks, and closes that in the end. */
 int gw_helper_start(struct gw_helper *helper, struct gw_lane *lane, struct gw_bell *bell);
 
 /* Say that a frame was queued. */

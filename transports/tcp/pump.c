@@ -9,8 +9,8 @@
 #include <string.h>
 #include <sys/epoll.h>
 
-/* Lent pages come back with the peer's acknowledgement, which delays a post by a round trip. Beyond
- * a local network that is longer than the copy of a whole frame would take. */
+/* Where a local network ends. Lent pages come back with the peer's acknowledgement, which delays a
+ * post by a round trip; beyond this, that is longer than the copy of a whole frame would take. */
 #define LONGEST_ROUND_TRIP_US 1000U
 
 void gw_pump_describe(char *text, size_t size)
@@ -53,12 +53,27 @@ static bool is_near(int socket)
            info.tcpi_rtt <= LONGEST_ROUND_TRIP_US;
 }
 
+/* BBR spreads a burst out in time, which delays a grain on one socket by a third. Reno does not,
+ * and any user may choose it. A route with `congctl lock` refuses the change. */
+static void stop_pacing(int socket)
+{
+    char name[16] = "";
+
+    getsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, name, &(socklen_t){ sizeof name - 1 });
+    if (strstr(name, "bbr"))
+        setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, "reno", sizeof "reno");
+}
+
 void gw_pump_open(struct gw_pump *pump, int socket, bool blocks)
 {
+    bool near = is_near(socket);
+
     *pump = (struct gw_pump){ .socket = socket, .blocks = blocks };
     pump->has_uring = gw_uring_open(&pump->uring, socket) == 0;
     pump->distant = leaves_the_host(socket);
-    pump->lends = pump->has_uring && pump->distant && is_near(socket);
+    pump->lends = pump->has_uring && pump->distant && near;
+    if (near)
+        stop_pacing(socket);
 
     /* Each call says whether it may wait. */
     fcntl(socket, F_SETFL, fcntl(socket, F_GETFL) & ~O_NONBLOCK);

@@ -15,7 +15,7 @@ struct gw_transfer {
 
 struct gw_pump {
     int socket;
-    bool blocks; /* It has a thread to itself. */
+    bool blocks; /* It has a thread to itself, which does not spin. */
     bool has_uring;
     bool distant; /* The peer is on another host. */
     bool lends;   /* Zero-copy sends may pay on this connection. */

@@ -16,9 +16,10 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
-/* How far a grain is spread over sockets. The benchmark's case `tcp` measures the outcome, and
- * `tcp-one-socket` the alternative. */
-#define SMALLEST_PIECE ((size_t)256 * 1024)
+/* How far a grain is spread over sockets. The benchmark's cases `tcp` and `tcp-sliced` measure the
+ * outcome, and `tcp-one-socket` the alternative. The smallest piece takes about four times as long
+ * to send as a helper does to call. */
+#define SMALLEST_PIECE ((size_t)64 * 1024)
 #define BYTES_A_SOCKET ((size_t)512 * 1024)
 #define MOST_DEFAULT_SOCKETS 8U
 
@@ -98,11 +99,11 @@ static int open_bell(struct wire *wire, struct gw_why *why)
     return GW_OK;
 }
 
-static int add_helper(struct wire *wire, int socket, struct gw_why *why)
+static int add_helper(struct wire *wire, const struct gw_wire_config *config, struct gw_why *why)
 {
     struct gw_lane *lane = &wire->lanes[wire->lane_count];
 
-    gw_lane_open(lane, socket, true,
+    gw_lane_open(lane, config->sockets[wire->lane_count], !config->spin,
                  (struct gw_lane_rules){ .regions = wire->lanes[0].rules.regions });
     int status = gw_helper_start(&wire->helpers[wire->lane_count], lane, &wire->bell);
     if (status != GW_OK) {
@@ -131,7 +132,7 @@ static int open_wire(const struct gw_wire_config *config, bool receives, struct 
     gw_lane_open(&wire->lanes[wire->lane_count++], config->sockets[0], false, rules);
     int status = open_bell(wire, why);
     while (status == GW_OK && wire->lane_count < count)
-        status = add_helper(wire, config->sockets[wire->lane_count], why);
+        status = add_helper(wire, config, why);
     if (status != GW_OK) {
         tcp_close(&wire->base);
         return status;
