@@ -162,6 +162,8 @@ static void survey_settings(void)
     machine_note(SETTINGS, "started", "%s", date);
     if (getloadavg(&load, 1) == 1)
         machine_note(SETTINGS, "load", "%.1f", load);
+    machine_note(SETTINGS, "congestion_control", "%s",
+                 first_line("/proc/sys/net/ipv4/tcp_congestion_control").text);
     if (pair_core(WRITER) >= 0)
         machine_note(SETTINGS, "cores", "writer %d, reader %d", pair_core(WRITER),
                      pair_core(READER));

@@ -1,22 +1,24 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The host memory that a link takes at each end, beyond its rings and two grains of staging: the
+/* The host memory that a link takes at each end, beyond its rings and its staging: the
  * growth of each process when one is opened and used for two laps. */
 #include "between.h"
 #include "cases.h"
 #include "race.h"
 
 #define MIB 1048576.0
-#define STAGING_GRAINS 2
 /* A mirror is this much longer than its source. */
 #define MIRROR_EXTRA 2
 
 static double bytes_needed(const struct channel *channel)
 {
     const struct flow *flow = &channel->flow;
-    bool is_mirror = channel->impl == IMPL_GRAINWAY && !channel->writes;
-    unsigned grains =
-        flow->way.staged ? STAGING_GRAINS : flow->ring + (is_mirror ? MIRROR_EXTRA : 0);
+    unsigned grains = flow->ring;
 
+    /* A link stages one grain at the server, and two at the mirror. */
+    if (channel->impl == IMPL_GRAINWAY && flow->way.staged)
+        grains = channel->writes ? 1 : 2;
+    else if (channel->impl == IMPL_GRAINWAY && !channel->writes)
+        grains += MIRROR_EXTRA;
     return (double)(grains * flow->frame->bytes);
 }
 

@@ -7,6 +7,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #define RING 4
 /* Grains that open a turn and do not count. They touch every slot of a mirror. */
@@ -139,6 +140,17 @@ static unsigned rounds_for(unsigned samples)
     return needed > ROUNDS ? needed : wanted < ROUNDS ? wanted : ROUNDS;
 }
 
+/* One that is metered must be alone in its process. And a link that spins would keep a core for
+ * each of its sockets from a rival's threads. */
+static bool runs_alone(const struct entry *entry)
+{
+    const struct way *way = &entry->flow.way;
+    bool may_spread = way->transport && strcmp(way->transport, "tcp") == 0 && way->sockets != 1 &&
+                      (pair_is_apart() || pair_cpus() >= 2 * ROLE_COUNT);
+
+    return entry->paced || (entry->flow.wait == WAIT_SPIN && may_spread);
+}
+
 void race_relay(const struct trial *trial, const struct runner *runners, size_t count,
                 unsigned flags)
 {
@@ -156,8 +168,7 @@ void race_relay(const struct trial *trial, const struct runner *runners, size_t 
             .returns = (flags & RELAY_ROUND_TRIP) || pair_is_apart(),
             .lead_in = is_brief(trial) ? 1 : LEAD_IN,
         };
-        /* One that is metered must be alone in its process. */
-        if (race.contenders == 0 || entries[i].paced || runners[i].impl == IMPL_GRAINWAY)
+        if (race.contenders == 0 || runners[i].impl == IMPL_GRAINWAY || runs_alone(&entries[i]))
             heats[race.contenders++] = (struct heat){ &entries[i], .paced = entries[i].paced };
         heats[race.contenders - 1].count++;
     }

@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define STAGED_PIECES 12
+/* As in a link, but in no more than SLICED_COMMITS pieces. */
+#define STAGED_PIECE_BYTES ((size_t)1024 * 1024)
 
 static const struct {
     const char *name;
@@ -136,7 +137,11 @@ static void wired_rest(struct channel *channel)
 
 static unsigned piece_count(const struct flow *flow)
 {
-    return flow->way.staged ? STAGED_PIECES : flow->way.sliced ? SLICED_COMMITS : 1;
+    size_t pieces = round_up(flow->frame->bytes, STAGED_PIECE_BYTES) / STAGED_PIECE_BYTES;
+
+    if (flow->way.staged)
+        return pieces < SLICED_COMMITS ? (unsigned)pieces : SLICED_COMMITS;
+    return flow->way.sliced ? SLICED_COMMITS : 1;
 }
 
 static uint32_t lines_before(const struct flow *flow, unsigned piece)
@@ -183,7 +188,7 @@ static void *wired_begin(struct channel *channel, uint64_t index)
 
 static void download(struct wired *wired, unsigned number)
 {
-    if (number == STAGED_PIECES)
+    if (number == piece_count(&wired->channel.flow))
         return;
     stage(wired, number, wired->wire->region, wired->ring);
     wired->gpu->mark(number);

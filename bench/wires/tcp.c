@@ -5,10 +5,13 @@
 #include "wire.h"
 
 #include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
+#include <string.h>
 
 #define MAX_SOCKETS 16
 
@@ -91,16 +94,32 @@ static bool carry(struct lane *lane)
     return bytes > 0;
 }
 
+/* The thread that counts may be waiting for this very core. */
+static void await_lanes_count(_Atomic uint32_t *count, uint32_t wanted, bool sleeps)
+{
+    while (!sleeps && (int32_t)(*count - wanted) < 0)
+        sched_yield();
+    await_count(count, wanted, sleeps);
+}
+
 static void *run_lane(void *argument)
 {
     struct lane *lane = argument;
 
     do {
-        while (!threads_sleep(lane->tcp) && lane->tcp->posted == lane->done)
-            sched_yield();
-        await_count(&lane->tcp->posted, lane->done + 1, true);
+        await_lanes_count(&lane->tcp->posted, lane->done + 1, threads_sleep(lane->tcp));
     } while (carry(lane));
     return NULL;
+}
+
+/* As a link does on a local network: BBR would pace a grain out. */
+static void avoid_bbr(int socket)
+{
+    char name[16] = "";
+
+    getsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, name, &(socklen_t){ sizeof name - 1 });
+    if (strstr(name, "bbr"))
+        setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, "reno", sizeof "reno");
 }
 
 /* Each connection is accepted before the next is made, so both ends have them in one order. */
@@ -118,6 +137,7 @@ static void tcp_join(struct wire *wire)
         lane->tcp = tcp;
         lane->socket = listener < 0 ? tcp_connect(&endpoint) : tcp_accept(listener);
         need(lane->socket >= 0, "connecting a bare socket");
+        avoid_bbr(lane->socket);
         pair_meet();
     }
     if (listener >= 0)
@@ -150,7 +170,7 @@ static void tcp_await(struct wire *wire, uint64_t count)
     while (tcp->lanes[0].done != wanted)
         carry(&tcp->lanes[0]);
     for (unsigned i = 1; i < tcp->count; i++)
-        await_count(&tcp->lanes[i].done, wanted, !wire_spins(wire));
+        await_lanes_count(&tcp->lanes[i].done, wanted, !wire_spins(wire));
 }
 
 static void tcp_wake(struct wire *wire)
