@@ -132,15 +132,15 @@ TEST(a_module_that_is_installed_later_is_found)
 TEST(a_module_comes_only_with_its_transport_and_the_users_settings_stand)
 {
     unsetenv("UCX_MEM_EVENTS");
-    unsetenv("FI_MR_CACHE_MAX_COUNT");
+    unsetenv("FI_MR_CUDA_CACHE_MONITOR_ENABLED");
     setenv("FI_TCP_STAGING_SBUF_SIZE", "4096", 1);
 
     assert_ok(transport(TCP).status);
-    ck_assert(!getenv("FI_MR_CACHE_MAX_COUNT"));
+    ck_assert(!getenv("FI_MR_CUDA_CACHE_MONITOR_ENABLED"));
     ck_assert(!strstr(file_read("/proc/self/maps", NULL), "libgrainway-"));
 
     assert_ok(transport(LIBFABRIC).status);
-    ck_assert_pstr_eq(getenv("FI_MR_CACHE_MAX_COUNT"), "0");
+    ck_assert_pstr_eq(getenv("FI_MR_CUDA_CACHE_MONITOR_ENABLED"), "0");
     ck_assert_pstr_eq(getenv("FI_TCP_STAGING_SBUF_SIZE"), "4096");
     ck_assert_pstr_eq(getenv("UCX_MEM_EVENTS"), "n");
     ck_assert(!strstr(file_read("/proc/self/maps", NULL), modules[UCX].file));
