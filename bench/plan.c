@@ -8,7 +8,7 @@
 #include <strings.h>
 
 /* A quick run is this many times shorter, or takes only so many samples. */
-#define QUICKER 12
+#define QUICKER 20
 #define QUICK_SAMPLES 2
 #define FEW_SAMPLES 10
 /* A full run takes this many times the samples. */

@@ -18,10 +18,13 @@ static struct link *link_of(struct channel *channel)
     return (struct link *)channel;
 }
 
+/* Looking loads the modules, whose settings UCX and libfabric would then have as peers too. */
 static void check_transport(struct channel *channel, const char *name)
 {
     gw_transport_info info = { .struct_size = sizeof info };
 
+    if (!name || strcmp(name, "tcp") == 0)
+        return;
     for (size_t i = 0; gw_transport_inspect(i, 0, &info) == GW_OK; i++)
         if (strcmp(info.name, name) == 0 && info.status != GW_OK)
             channel_refuse(channel, "%s", info.reason);
@@ -55,8 +58,7 @@ static void open_server(struct link *link)
 
 static void link_open(struct channel *channel)
 {
-    if (channel->flow.way.transport)
-        check_transport(channel, channel->flow.way.transport);
+    check_transport(channel, channel->flow.way.transport);
     if (channel->writes) {
         grainway_open(channel);
         open_server(link_of(channel));
