@@ -219,6 +219,13 @@ def test_an_interlaced_grain_is_a_field():
             assert (grain.field, grain.shape, grain.format.interlace) == (2, (2, 8, 4), "tff")
 
 
+@pytest.mark.parametrize("present", [100, 101])
+def test_interlaced_video_starts_with_a_first_field(monkeypatch, present):
+    monkeypatch.setattr("grainway._writer.index_at", lambda _rate, _time: present)
+    with gw.Writer(definition(interlace="tff")) as writer, writer.begin() as grain:
+        assert (grain.index, grain.field) == (100, 1)
+
+
 def test_a_new_format_is_raised_until_it_is_accepted_and_old_grains_keep_theirs():
     with reader(wait=True) as source:
         with video_writer() as writer:

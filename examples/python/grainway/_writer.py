@@ -118,6 +118,8 @@ class WriterBase(Waiter):
         last = self._last
         if last is None:
             index = index_at(self.format.rate, time_now())
+            if self.format.interlace != "progressive":
+                index -= index % 2
         else:
             index = last.first + last.count if self._is_audio else last.index + 1
         if self._paced:
@@ -155,8 +157,8 @@ class Writer(WriterBase):
     def begin(self, index: int | None = None, *, timeout: float | None = None) -> WritableGrain:
         """Open a grain. Indices must rise, and may skip.
 
-        Without an index, the first is the present one, and each further one follows the last: a
-        paced writer sleeps until it is due.
+        Without an index, the first is the present one (of interlaced video, the present frame's
+        first field), and each further one follows the last: a paced writer sleeps until it is due.
         """
         return WritableGrain(self, self._begin(index, 0, timeout), self._geometry)
 
