@@ -90,13 +90,16 @@ static void take_colour(GstVideoInfo *video, const struct colour *colour)
 static void read_colour(const char *definition, GstVideoInfo *video)
 {
     json_t *root = json_loads(definition, 0, NULL);
+    bool has_transfer = false;
 
-    for (const struct colour *c = colours; c < colours + G_N_ELEMENTS(colours); c++) {
-        if (member_is(root, "colorspace", "", c->colorspace) &&
-            member_is(root, "transfer_characteristic", "SDR", c->transfer)) {
-            take_colour(video, c);
-            break;
-        }
+    for (const struct colour *c = colours; !has_transfer && c < colours + G_N_ELEMENTS(colours);
+         c++) {
+        if (!member_is(root, "colorspace", "", c->colorspace))
+            continue;
+        take_colour(video, c);
+        has_transfer = member_is(root, "transfer_characteristic", "SDR", c->transfer);
+        if (!has_transfer)
+            video->colorimetry.transfer = GST_VIDEO_TRANSFER_UNKNOWN;
     }
     json_decref(root);
 }

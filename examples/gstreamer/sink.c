@@ -78,14 +78,14 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange cha
 /* After a step of waiting for the readers of a lossless flow: whether to take another. */
 static GstFlowReturn keep_waiting(GrainwaySink *self, int64_t *waited_ns)
 {
-    gint64 patience_ns;
+    gint64 timeout_ns;
 
-    g_object_get(self, "patience", &patience_ns, NULL);
+    g_object_get(self, "timeout", &timeout_ns, NULL);
     *waited_ns += OUTLET_STEP_NS;
-    if (patience_ns >= 0 && *waited_ns > patience_ns) {
+    if (timeout_ns >= 0 && *waited_ns > timeout_ns) {
         GST_ELEMENT_ERROR(self, RESOURCE, WRITE,
                           ("No reader of the lossless flow %s came or went on for %.1f s",
-                           self->id.text, (double)patience_ns / GST_SECOND),
+                           self->id.text, (double)timeout_ns / GST_SECOND),
                           (NULL));
         return GST_FLOW_ERROR;
     }
@@ -390,7 +390,7 @@ static void grainway_sink_class_init(GrainwaySinkClass *class)
                              FALSE, SETTING),
         g_param_spec_uint("readers", "Readers", "How many readers a lossless flow waits for", 1, 64,
                           1, SETTING),
-        g_param_spec_int64("patience", "Patience",
+        g_param_spec_int64("timeout", "Timeout",
                            "Nanoseconds that a lossless flow waits for readers; -1 for ever", -1,
                            G_MAXINT64, 30 * GST_SECOND, SETTING),
         g_param_spec_uint64("copied", "Copied", "Frames that were not drawn in the ring itself", 0,

@@ -20,7 +20,7 @@ static const struct {
     { BARS SINK " domain=/dev/null", "/dev/null" },
     { BARS SINK " start-index=4000000000000000000", "has no timestamp" },
     { BARS SINK " ring=1", "ring" },
-    { BARS SINK " lossless=true ring=2 patience=100000000", "No reader of the lossless flow" },
+    { BARS SINK " lossless=true ring=2 timeout=100000000", "No reader of the lossless flow" },
     { SOURCE " timeout=100000000 ! fakesink", "Nothing came from flow " ID },
     { BARS "video/x-raw,format=YUY2 ! " SINK, "can't handle caps" },
     { "audiotestsrc ! audio/x-raw,format=S16LE ! " SINK, "can't handle caps" },

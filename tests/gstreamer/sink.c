@@ -197,6 +197,21 @@ TEST_EACH(colorimetry_passes_through_the_definition, colours)
     LAUNCH(RECALL "! video/x-raw,%s ! fakesink", colours[_i].caps);
 }
 
+TEST(a_flow_with_an_unusual_transfer_keeps_its_matrix_and_primaries)
+{
+    const char *definition = made((gw_definition_config){ .id = ID,
+                                                          .format = "v210",
+                                                          .width = 96,
+                                                          .height = 16,
+                                                          .rate = { 50, 1 },
+                                                          .colorspace = "BT2100",
+                                                          .transfer = "LINEAR" });
+
+    file_write(scratch_path("flow.json"), definition, strlen(definition));
+    assert_exit(run("grainway write --def flow.json --count 1 --keep"), 0);
+    LAUNCH(RECALL "! video/x-raw,colorimetry=2:6:0:7 ! fakesink");
+}
+
 TEST(video_of_the_full_range_gets_a_warning)
 {
     assert_says(launch("videotestsrc num-buffers=1 ! " CAPS ",colorimetry=1:4:0:0 ! " STORE), 0,
@@ -214,7 +229,7 @@ TEST(samples_that_would_lap_the_ring_are_written_at_their_times)
 
 TEST(a_sink_that_waits_for_lossless_readers_can_be_paused_and_stopped)
 {
-    play(MOVING "! " CAPS " ! " SINK " lossless=true patience=-1 ring=4 start-index=0 sync=false");
+    play(MOVING "! " CAPS " ! " SINK " lossless=true timeout=-1 ring=4 start-index=0 sync=false");
     await_head(3);
     set_state(GST_STATE_PAUSED);
     set_state(GST_STATE_PLAYING);
