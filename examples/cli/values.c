@@ -183,6 +183,7 @@ const char *parse_start(const char *text, void *target)
 {
     struct start *start = target;
 
+    start->index = 0;
     if (strcasecmp(text, "oldest") == 0)
         start->from = GW_START_OLDEST;
     else if (strcasecmp(text, "latest") == 0)

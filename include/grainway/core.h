@@ -21,7 +21,7 @@ typedef enum gw_status {
     GW_ERR_TIMEOUT = -3,         /**< Not there yet. */
     GW_ERR_INTERRUPTED = -4,     /**< See gw_reader_interrupt() and gw_sleep_until(). */
     GW_ERR_TOO_LATE = -5,        /**< No longer in the ring. */
-    GW_ERR_MISSING = -6,         /**< Never written: the writer skipped it. */
+    GW_ERR_MISSING = -6,         /**< The writer skipped it, or a link did not carry it. */
     GW_ERR_INVALID_GRAIN = -7,   /**< The writer gave the grain up, or its GPU work failed. */
     GW_ERR_OVERWRITTEN = -8,     /**< Changed while held: discard what was made from it. */
     GW_ERR_ENDED = -9,           /**< The writer closed the flow. */

@@ -81,7 +81,7 @@ typedef struct gw_definition_config {
     uint32_t channels;        /**< For audio; 2 by default. */
     uint32_t reserved;
     const char *colorspace; /**< For video: an NMOS name, such as "BT2100"; "BT709" by default. */
-    const char *transfer;   /**< Likewise, such as "HLG" or "PQ"; "SDR" by default. */
+    const char *transfer;   /**< Likewise, such as "HLG"; "SDR" by default. Neither is checked. */
 } gw_definition_config;
 
 /** Make an NMOS IS-04 flow definition, which MXL accepts too if it knows the media type.

@@ -93,7 +93,7 @@ typedef struct gw_link_config {
     uint32_t readers; /**< That the mirror of a lossless flow waits for. */
     uint32_t start;   /**< A gw_start; by default the oldest grain. */
     uint32_t reserved;
-    uint64_t start_index; /**< For GW_START_INDEX. */
+    uint64_t start_index; /**< For GW_START_INDEX; otherwise 0. */
 } gw_link_config;
 
 /** Start a link, without waiting for the server or the flow. The mirror appears, ends, dies and is

@@ -59,7 +59,7 @@ typedef struct gw_reader_config {
     uint32_t min_slices;
     uint32_t min_samples; /**< Likewise for a window from gw_reader_next_samples(). */
     uint32_t start;       /**< A gw_start. */
-    uint64_t start_index; /**< For GW_START_INDEX. */
+    uint64_t start_index; /**< For GW_START_INDEX; otherwise 0. */
 } gw_reader_config;
 
 /** Needs read access only. Ended and dead flows open too, except in device memory.
@@ -121,9 +121,9 @@ typedef struct gw_stats {
     uint32_t struct_size;
     uint32_t restarts;    /**< Writers after the first. */
     uint64_t delivered;   /**< Handed out; `overwritten` of them turned out bad. */
-    uint64_t lost;        /**< Passed over by a next: gone from the ring, or never written. */
+    uint64_t lost;        /**< Passed over by a next: gone from the ring, or missing. */
     uint64_t overwritten; /**< Changed while held. */
-    uint64_t invalid;     /**< Given up, or left unfinished, by the writer. */
+    uint64_t invalid;     /**< Given up or left unfinished by the writer; not in `lost`. */
 } gw_stats;
 
 /** What the reader has delivered and lost so far. */
@@ -143,7 +143,7 @@ GW_API int gw_reader_next(gw_reader *reader, int64_t timeout_ns, gw_grain *grain
 GW_API int gw_reader_latest(gw_reader *reader, int64_t timeout_ns, gw_grain *grain);
 
 /** Move the position of gw_reader_next() and gw_reader_next_samples().
- * @param start A gw_start. @param index For GW_START_INDEX. */
+ * @param start A gw_start. @param index For GW_START_INDEX; otherwise 0. */
 GW_API int gw_reader_seek(gw_reader *reader, uint32_t start, uint64_t index);
 
 /** Wait until a held grain has at least @p slices, and update it. It stays held on failure.

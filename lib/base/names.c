@@ -19,7 +19,7 @@ const char *gw_status_string(int status)
         [-GW_ERR_TIMEOUT] = "timed out",
         [-GW_ERR_INTERRUPTED] = "interrupted",
         [-GW_ERR_TOO_LATE] = "too late: no longer in the ring",
-        [-GW_ERR_MISSING] = "never written",
+        [-GW_ERR_MISSING] = "missing: never written, or not carried by a link",
         [-GW_ERR_INVALID_GRAIN] = "the writer left the grain invalid",
         [-GW_ERR_OVERWRITTEN] = "overwritten while held",
         [-GW_ERR_ENDED] = "the flow has ended",

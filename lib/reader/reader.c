@@ -15,8 +15,9 @@
 int gw_reader_check_start(uint32_t start, uint64_t index)
 {
     GW_TRY(gw_check_range("the kind of start", start, GW_START_DEFAULT, GW_START_INDEX));
-    return start == GW_START_INDEX ? gw_check_range("the index to start at", index, 0, GW_MAX_INDEX)
-                                   : GW_OK;
+    if (start != GW_START_INDEX && index != 0)
+        return gw_fail(GW_ERR_ARGUMENT, "an index to start at needs GW_START_INDEX");
+    return gw_check_range("the index to start at", index, 0, GW_MAX_INDEX);
 }
 
 static int read_config(const gw_reader_config *theirs, gw_reader_config *config)

@@ -13,7 +13,7 @@ int gw_serving_open(const gw_domain *domain, const char *id, uint32_t flags, uin
                                 .min_slices = 1,
                                 .min_samples = 1,
                                 .start = start,
-                                .start_index = index };
+                                .start_index = start == GW_START_INDEX ? index : 0 };
 
     GW_TRY(gw_reader_create(domain, id, &config, reader));
     (*reader)->serves = true;

@@ -213,6 +213,7 @@ static const struct {
     { "max_held", { .max_held = 257 } },
     { "start", { .start = 4 } },
     { "index", { .start = GW_START_INDEX, .start_index = GW_NO_INDEX } },
+    { "GW_START_INDEX", { .start_index = 102 } },
 };
 
 TEST_EACH(a_readers_field_that_is_out_of_range_is_named, bad_readers)
