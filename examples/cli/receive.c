@@ -33,7 +33,9 @@ struct receiver {
     uint64_t forgiven; /* Overtaken before the start was settled: no loss. */
     bool came_first;   /* Before the flow's first grain, so that all of it was asked for. */
     unsigned fresh_starts;
-    int writer_gone; /* GW_ERR_ENDED or GW_ERR_WRITER_DIED, until another writer delivers. */
+    uint32_t last_field; /* That was output. */
+    uint64_t unpaired;   /* Intact fields that were left out after a loss. */
+    int writer_gone;     /* GW_ERR_ENDED or GW_ERR_WRITER_DIED, until another writer delivers. */
     struct latencies latencies;
 };
 
@@ -43,6 +45,7 @@ struct piece {
     uint64_t count;
     uint64_t lost; /* Since the piece before. */
     size_t bytes;
+    uint32_t field;
 };
 
 static gw_stats stats_of(const struct receiver *r)
@@ -57,7 +60,7 @@ static uint64_t loss_of(const struct receiver *r)
 {
     gw_stats stats = stats_of(r);
 
-    return stats.lost + stats.overwritten + stats.invalid - r->forgiven;
+    return stats.lost + stats.overwritten + stats.invalid + r->unpaired - r->forgiven;
 }
 
 static int64_t time_left(const struct receiver *r)
@@ -80,7 +83,7 @@ static int take_grain(struct receiver *r, struct piece *piece)
         return status;
     note_latency(r, grain.commit_time_ns, gw_time_now());
     status = gw_reader_get(r->reader, &grain, r->buffer, r->info.format.grain_bytes);
-    *piece = (struct piece){ grain.index, 1, grain.lost, grain.size };
+    *piece = (struct piece){ grain.index, 1, grain.lost, grain.size, grain.field };
     int verdict = gw_reader_release(r->reader, &grain);
     return status != GW_OK ? status : verdict;
 }
@@ -108,7 +111,7 @@ static int take_window(struct receiver *r, struct piece *piece)
         return status;
     note_window_latency(r, &window);
     *piece = (struct piece){ window.first, window.count, window.lost,
-                             window.count * format->grain_bytes };
+                             window.count * format->grain_bytes, .field = 0 };
     status = gw_reader_get_samples(r->reader, &window, planar, piece->bytes);
     int verdict = gw_reader_release_samples(r->reader, &window);
     samples_interleave(format, piece->count, planar, r->buffer);
@@ -132,15 +135,32 @@ static bool settle_start(struct receiver *r, int status, const struct piece *pie
     return (lapped || status == GW_ERR_OVERWRITTEN) && gw_reader_seek(r->reader, from, 0) == GW_OK;
 }
 
+/* The output does not say which field is which. So they alternate in it, and start with a first one
+ * unless the user or the writer has chosen the start. A lossless flow is output whole. */
+static bool is_out_of_turn(const struct receiver *r, const struct piece *piece)
+{
+    if (piece->field == 0 || (r->info.flags & GW_INFO_LOSSLESS))
+        return false;
+    if (r->received > 0)
+        return piece->field == r->last_field;
+    return piece->field == 2 &&
+           (loss_of(r) > 0 || !(r->came_first || r->plan->start.from == GW_START_INDEX));
+}
+
 static int deliver(struct receiver *r, const struct piece *piece)
 {
-    int status = output_write(r->output, r->buffer, piece->bytes);
+    if (is_out_of_turn(r, piece)) {
+        r->unpaired += r->received > 0 || loss_of(r) > 0;
+        return 0;
+    }
 
+    int status = output_write(r->output, r->buffer, piece->bytes);
     if (status || r->output->closed)
         return status;
     if (r->received == 0)
         r->first_index = piece->index;
     r->received += piece->count;
+    r->last_field = piece->field;
     r->writer_gone = GW_OK;
     r->deadline_ns = deadline_after(r->plan->patience_ns);
     if (report_progress_due())

@@ -191,15 +191,16 @@ json_int_t integer_member(const json_t *object, const char *key)
     return json_integer_value(value);
 }
 
-gw_writer *open_video_writer(uint32_t flags, uint32_t ring)
+static gw_writer *open_writer_of(uint32_t interlace, uint32_t flags, uint32_t ring)
 {
     const gw_definition_config video = {
         .struct_size = sizeof video,
         .id = ID,
         .format = "v210",
         .width = 96,
-        .height = 16,
+        .height = interlace == GW_PROGRESSIVE ? 16 : 32,
         .rate = { 50, 1 },
+        .interlace = interlace,
     };
     gw_writer *writer;
     const gw_writer_config config = {
@@ -210,6 +211,16 @@ gw_writer *open_video_writer(uint32_t flags, uint32_t ring)
     };
     assert_ok(gw_writer_open(test_domain(), &config, &writer));
     return writer;
+}
+
+gw_writer *open_video_writer(uint32_t flags, uint32_t ring)
+{
+    return open_writer_of(GW_PROGRESSIVE, flags, ring);
+}
+
+gw_writer *open_field_writer(uint32_t flags, uint32_t ring)
+{
+    return open_writer_of(GW_INTERLACED_TFF, flags, ring);
 }
 
 void assert_grains(const char *path, const uint64_t *indices, size_t count)

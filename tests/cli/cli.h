@@ -74,6 +74,9 @@ json_t *printed_json(const char *arguments);
 /* A writer of the VIDEO flow in this process, for what the command would never do. */
 gw_writer *open_video_writer(uint32_t flags, uint32_t ring);
 
+/* The same with twice the height, interlaced. */
+gw_writer *open_field_writer(uint32_t flags, uint32_t ring);
+
 /* Require that a file holds exactly these grains of the harness's pattern. */
 void assert_grains(const char *path, const uint64_t *indices, size_t count);
 

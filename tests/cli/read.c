@@ -42,6 +42,19 @@ TEST(it_starts_where_it_is_told_to)
     assert_read(107, 108);
 }
 
+TEST(fields_alternate_in_the_output)
+{
+    gw_writer *writer = open_field_writer(GW_WRITER_KEEP, 8);
+
+    write_grains(writer, 101, 103);
+    write_grains(writer, 105, 107);
+    gw_writer_close(writer);
+    assert_says(run(READ " --from 101 --count 3"), 0, "0 lost");
+    assert_read(101, 102, 103);
+    assert_says(run(READ " --from oldest"), 1, "2 lost");
+    assert_read(102, 103, 106, 107);
+}
+
 TEST(a_reader_that_came_first_is_owed_the_first_grain)
 {
     struct program *reader = start(READ " " PATIENT);
