@@ -122,6 +122,17 @@ static int open_socket(const struct addrinfo *address)
     return fd;
 }
 
+void tcp_avoid_bbr(int socket)
+{
+    struct tcp_info info = { 0 };
+    char name[16] = "";
+
+    getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){ sizeof info });
+    getsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, name, &(socklen_t){ sizeof name - 1 });
+    if (strstr(name, "bbr") && info.tcpi_rtt <= MS / US)
+        setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, "reno", sizeof "reno");
+}
+
 int tcp_listen(const struct endpoint *endpoint)
 {
     struct addrinfo *address = resolve(endpoint);

@@ -36,6 +36,9 @@ struct endpoint endpoint_of(int socket, bool far);
 int tcp_listen(const struct endpoint *endpoint);
 int tcp_accept(int listener);
 
+/* Take Reno in its place on a local network, as a link's sockets do. */
+void tcp_avoid_bbr(int socket);
+
 /* @return A socket, or -1 with errno set. */
 int tcp_connect(const struct endpoint *endpoint);
 

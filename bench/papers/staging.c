@@ -197,6 +197,7 @@ static int connect_by_loopback(void)
     pair_tell(listener >= 0, &endpoint, sizeof endpoint);
     int connection = listener >= 0 ? tcp_accept(listener) : tcp_connect(&endpoint);
     need(connection >= 0, "connecting over loopback");
+    tcp_avoid_bbr(connection);
     if (listener >= 0)
         close(listener);
     return connection;

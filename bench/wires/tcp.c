@@ -5,13 +5,10 @@
 #include "wire.h"
 
 #include <errno.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
-#include <string.h>
 
 #define MAX_SOCKETS 16
 
@@ -112,16 +109,6 @@ static void *run_lane(void *argument)
     return NULL;
 }
 
-/* As a link does on a local network: BBR would pace a grain out. */
-static void avoid_bbr(int socket)
-{
-    char name[16] = "";
-
-    getsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, name, &(socklen_t){ sizeof name - 1 });
-    if (strstr(name, "bbr"))
-        setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, "reno", sizeof "reno");
-}
-
 /* Each connection is accepted before the next is made, so both ends have them in one order. */
 static void tcp_join(struct wire *wire)
 {
@@ -137,7 +124,7 @@ static void tcp_join(struct wire *wire)
         lane->tcp = tcp;
         lane->socket = listener < 0 ? tcp_connect(&endpoint) : tcp_accept(listener);
         need(lane->socket >= 0, "connecting a bare socket");
-        avoid_bbr(lane->socket);
+        tcp_avoid_bbr(lane->socket);
         pair_meet();
     }
     if (listener >= 0)

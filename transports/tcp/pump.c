@@ -53,9 +53,10 @@ static bool is_near(int socket)
            info.tcpi_rtt <= LONGEST_ROUND_TRIP_US;
 }
 
-/* BBR spreads a burst out in time, which delays a grain on one socket by a third. Reno does not,
- * and any user may choose it. A route with `congctl lock` refuses the change. */
-static void stop_pacing(int socket)
+/* BBR paces a burst at the rate that it has measured, which delays a grain on one socket by a
+ * third. The socket stays paced under Reno, but at a window a round trip, which is no limit nearby.
+ * Any user may choose Reno; a route with `congctl lock` refuses the change. */
+static void avoid_bbr(int socket)
 {
     char name[16] = "";
 
@@ -73,7 +74,7 @@ void gw_pump_open(struct gw_pump *pump, int socket, bool blocks)
     pump->distant = leaves_the_host(socket);
     pump->lends = pump->has_uring && pump->distant && near;
     if (near)
-        stop_pacing(socket);
+        avoid_bbr(socket);
 
     /* Each call says whether it may wait. */
     fcntl(socket, F_SETFL, fcntl(socket, F_GETFL) & ~O_NONBLOCK);

@@ -181,6 +181,10 @@ def cautions(results: Results) -> list[str]:
         found.append("The results do not say how busy the machine was.")
     if results.fact("settings", "domain") == "not tmpfs":
         found.append("The domain was not on tmpfs.")
+    if "bbr" in results.fact("settings", "congestion_control"):
+        found.append(
+            "TCP's default was BBR, which slows UCX and libfabric; the other sockets avoid it."
+        )
     if failed := sum(row.skipped.startswith("failed:") for row in results.rows.values()):
         found.append(f"{failed} rows failed; their reasons are under “Not measured”.")
     return found
