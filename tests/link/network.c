@@ -13,7 +13,7 @@ LINK_TEST_WITH(packet_loss_costs_a_lossless_flow_nothing, .seconds = 180)
                           .count = count);
 
     SERVER(.network = cable->far_network, .server.patience_ns = GW_FOREVER);
-    struct audit audit = { REMOTE(), .next = 0 };
+    struct audit audit = { REMOTE_OF(address_of(FLOW_ID, sockets_option(3))), .next = 0 };
     cable->loss_percent = 3;
     audit_past(&audit, count - 1);
     cable->loss_percent = 0;
@@ -130,21 +130,34 @@ static void strike(struct scene *scene, enum fault fault)
         end_resume(victim);
 }
 
-LINK_TEST_WITH(a_fault_in_mid_grain_delivers_nothing_wrong, .cases = FAULTS)
+static void survive(enum fault fault, unsigned sockets, bool spin)
 {
     struct scene scene = { cable_lay(), .writer = WRITER(.definition = HD_VIDEO(), .ring = 2) };
 
-    scene.server = SERVER(.network = scene.cable->far_network);
-    scene.puller = PULLER(ADDRESS);
+    scene.server =
+        SERVER(.network = scene.cable->far_network, .server.flags = spin ? GW_SERVER_SPIN : 0);
+    scene.puller =
+        PULLER(address_of(FLOW_ID, sockets_option(sockets)), .link.flags = spin ? GW_LINK_SPIN : 0);
     scene.audit.reader = MIRROR(0);
     stop_in_mid_grain(&scene);
-    strike(&scene, (enum fault)_i);
+    strike(&scene, fault);
     audit_past(&scene.audit, 3);
     write_grains(scene.writer, 4, 4);
     audit_past(&scene.audit, 4);
     ck_assert_uint_eq(scene.audit.good + scene.audit.lost, 5);
     note("%" PRIu64 " good, %" PRIu64 " lost, %u outages", scene.audit.good, scene.audit.lost,
          scene.audit.outages);
+}
+
+LINK_TEST_WITH(a_fault_in_mid_grain_delivers_nothing_wrong, .cases = FAULTS)
+{
+    survive((enum fault)_i, 1, false);
+}
+
+/* Odd cases spin. */
+TCP_TEST_WITH(a_fault_in_mid_grain_on_several_sockets_delivers_nothing_wrong, .cases = 2 * FAULTS)
+{
+    survive((enum fault)(_i / 2), 3, _i % 2);
 }
 
 static void assert_flat(const char *name, pid_t process, const struct usage *before)
