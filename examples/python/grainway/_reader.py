@@ -35,7 +35,7 @@ class ReaderOptions(TypedDict, total=False):
     max_held: int
     """Grains or windows held at once; 4 by default."""
     spin: bool
-    """Wait by spinning: the least latency, for a whole core."""
+    """Wait by spinning: the least latency, for a core; if remote, one for each socket too."""
     zero_copy: bool
     """Raise NeedsCopyError rather than copy."""
     passive: bool
