@@ -198,6 +198,17 @@ TEST_WITH(the_findings_of_the_study_are_held_against_the_rows, .seconds = 200)
     assert_contains(page, "The GPU was a stand-in driver");
 }
 
+TEST_WITH(a_default_of_bbr_is_named_as_a_burden_on_the_peers, .seconds = 200)
+{
+    const char *caution = "BBR, which slows UCX and libfabric";
+
+    add_row("link", "tcp", "grainway", 100, ", 'settings': {'congestion_control': 'bbr'}");
+    assert_contains(page_of(lines), caution);
+    lines = "";
+    add_row("link", "tcp", "grainway", 100, ", 'settings': {'congestion_control': 'cubic'}");
+    assert_lacks(page_of(lines), caution);
+}
+
 #define MARKUP "<script>$x^$ {{ 6 * 7 }} --><b>\\u001b\\ud800"
 
 TEST_WITH(text_in_the_rows_stays_text, .seconds = 200)
