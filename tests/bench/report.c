@@ -133,13 +133,13 @@ TEST_WITH(each_suite_that_follows_a_paper_has_its_plots, .seconds = 300)
 
 static const struct {
     double first, second;
-    const char *said[6];
+    const char *said[7];
 } races[] = {
     { 100,
       400,
       { "use tcp. A grain takes 100" US " by tcp, 400" US " by ucx.", "Put from pinned memory",
         "Feed gpu0 from node0", "4.00 times as fast as the next library, UCX",
-        "once in order, copy it to device memory" } },
+        "once in order, copy it to device memory", "block, it takes 777" US " by tcp" } },
     { 400,
       100,
       { "use ucx.", "Put from managed memory", "Feed gpu0 from node1", "4.00 times as slow as UCX",
@@ -152,6 +152,7 @@ TEST_WITH(the_recommendation_follows_the_rows, .cases = (int)COUNT_OF(races), .s
     double first = races[_i].first, second = races[_i].second;
 
     add_row("link", "tcp", "grainway", first, "");
+    add_row("link", "tcp", "grainway", 777, ", 'wait': 'block'");
     add_row("link", "ucx", "grainway", second, "");
     add_row("link", "verbs", "grainway", 1, ", 'skipped': 'no card'");
     add_row("gpu", "put-pinned", "grainway", first, "");

@@ -138,6 +138,11 @@ class Adviser:
             best, times = _choice(rows, lambda row: row.case, "by")
             trip = "A round trip" if rows[0].round_trip else "A grain"
             sentences.append(f"Of the transports measured, use {best}. {trip} takes {times}.")
+            if blocked := self.find("link", rows[0].case, wait="block"):
+                sentences.append(
+                    "That is with every thread of the link spinning; if they block, it takes "
+                    f"{_time(blocked)} by {blocked.case}."
+                )
         trips = _ranked(self.find("study", case) for case in (DIRECT, STAGED))
         if len(trips) > 1:
             best = "GPUDirect" if trips[0].case == DIRECT else "staging through the host"
