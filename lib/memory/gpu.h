@@ -65,7 +65,7 @@ enum gw_buffer_kind {
 
 /* Does not load the driver: without it every buffer is host memory. @p choice names the GPU of a
  * device buffer, and is otherwise 0. No cache is kept: it would go stale when a buffer is freed,
- * and the driver answers in about 55 ns on an H100. The benchmark's case `classify` has both. */
+ * and the driver answers in under 100 ns on an H200. The benchmark's case `classify` has both. */
 enum gw_buffer_kind gw_buffer_classify(const void *buffer, uint32_t *choice);
 
 #endif
