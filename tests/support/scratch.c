@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static char self[PATH_MAX];
 static char domain_directory[PATH_MAX];
 static char scratch_directory[PATH_MAX];
 static gw_domain *domain;
@@ -70,10 +71,16 @@ const char *scratch_path(const char *name)
     return text("%s/%s", scratch_directory, name);
 }
 
+/* Early, since in a chroot the link leads nowhere once a test has a mount namespace of its own. */
+__attribute__((constructor)) static void find_self(void)
+{
+    if (!realpath("/proc/self/exe", self))
+        *self = '\0';
+}
+
 const char *program_path(const char *relative)
 {
-    char self[PATH_MAX];
-    assert_that(realpath("/proc/self/exe", self), "finding this program: %s", strerror(errno));
+    assert_that(*self, "/proc/self/exe does not lead to this program");
     return text("%.*s/%s", (int)(strrchr(self, '/') - self), self, relative);
 }
 
