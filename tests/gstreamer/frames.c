@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* What one gst-launch-1.0 writes, another reads as the direct pipeline would have given it. */
+#include "gpu/select.h"
 #include "launch.h"
 
 #include <signal.h>
@@ -46,6 +47,19 @@ TEST_WITH(a_flow_gives_what_the_direct_pipeline_does_locally_and_through_a_link,
     assert_exit(reader, 0);
     LAUNCH("%s ! filesink location=direct", stream);
     assert_same_files("got", "direct");
+}
+
+TEST_WITH(a_flow_on_a_gpu_is_downloaded, .cases = 2)
+{
+    driver_use_best();
+    make_input("frames", 20 * FRAME_BYTES);
+    struct program *reader =
+        launch(SOURCE " linger=0 in-place=%s ! filesink location=got", _i ? "true" : "false");
+
+    await_message(reader, "Waiting for flow " ID);
+    assert_exit(run("grainway write " VIDEO " --memory device --lossless --input frames"), 0);
+    assert_exit(reader, 0);
+    assert_same_files("got", "frames");
 }
 
 static const struct {

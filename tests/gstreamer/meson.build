@@ -19,7 +19,7 @@ foreach name, sources : gst_suites
     'sources': sources,
     'dependencies': [declare_dependency(link_whole: gst_support), cli_support_dep, gst_deps,
                      gst_app_dep],
-    'depends': [gst_plugin, grainway_cli],
+    'depends': [gst_plugin, cli_programs],
     'env': ['G_SLICE=always-malloc', 'G_DEBUG=fatal-warnings', 'LC_ALL=C.UTF-8'],
   }
 endforeach
