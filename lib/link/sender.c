@@ -12,8 +12,9 @@
 /* How often the ring is looked at while the thread sleeps on the wire. */
 #define BUSY_POLL_NS GW_MS
 
-/* Download, wire and upload overlap in pieces of this size. Smaller ones pay for starting each
- * copy, and larger ones for filling the pipeline. The benchmark's case `chunk-tcp` has both. */
+/* Download, wire and upload overlap in pieces of this size. In the benchmark's case `chunk-tcp`
+ * half the size is a tenth slower. Larger ones gain 6% there, on one socket; but nothing overlaps
+ * the first piece's download and the last one's upload, which weigh more on several. */
 #define PIECE_BYTES ((size_t)1024 * 1024)
 
 struct sender {
