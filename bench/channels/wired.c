@@ -139,7 +139,7 @@ static unsigned piece_count(const struct flow *flow)
 {
     size_t pieces = round_up(flow->frame->bytes, STAGED_PIECE_BYTES) / STAGED_PIECE_BYTES;
 
-    if (flow->way.staged)
+    if (flow->way.staged && pieces > 1)
         return pieces < SLICED_COMMITS ? (unsigned)pieces : SLICED_COMMITS;
     return flow->way.sliced ? SLICED_COMMITS : 1;
 }
