@@ -238,3 +238,14 @@ void end_resume(const struct end *end)
 {
     child_resume(end->program.pid);
 }
+
+/* libfabric 1.17 loses a caller that has not yet spoken when its listener closes, and any link may
+ * be one when its server goes. transport-conformance still sees what the module leaks of it. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libfabric.so";
+}
+#endif
